@@ -1,0 +1,5 @@
+"""`python -m mptalg`."""
+
+from mptalg.cli.main import main
+
+main()

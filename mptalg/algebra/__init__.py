@@ -1,0 +1,1 @@
+"""The operators on models, canonical forms and enumeration."""

@@ -1,0 +1,244 @@
+"""Operators that put models together: where, join, replace, extend, layer, and sets of trees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from fractions import Fraction
+
+import attrs
+
+from mptalg.core import limits, polynomial
+from mptalg.core.constraints import Constraints, Operand, Relation, number_text, solve
+from mptalg.core.model import MAIN, Model, natural_labels
+from mptalg.core.tree import Equations, Fork, Leaf, Node, Nodes, Tree, equations_of, relabel
+from mptalg.errors import Diagnostic, MptError, listing, plural, suggestion
+
+
+def where(model: Model, relations: Iterable[Relation]) -> Model:
+    """The model with further constraints."""
+    relations = list(relations)
+    known = set(model.written_parameters)
+    unknown = {
+        name: Diagnostic(
+            f"the model has no parameter `{name}`",
+            relation.span,
+            f"`{name}` is a category"
+            if name in model.labels
+            else suggestion(name, model.written_parameters, "parameters"),
+        )
+        for relation in relations
+        for name in (relation.left, relation.right)
+        if isinstance(name, str) and name not in known
+    }
+    if unknown:
+        raise MptError.of(list(unknown.values()))
+    return attrs.evolve(model, constraints=solve(model.constraints.relations() + relations))
+
+
+def join(weight: Operand, first: Model, second: Model) -> Model:
+    """`first` with probability `weight`, otherwise `second`."""
+    return assemble([fork(weight), first, second])
+
+
+def fork(weight: Operand) -> Fork:
+    if not isinstance(weight, str) and not 0 <= weight <= 1:
+        raise MptError(
+            f"{number_text(weight)} is not a probability",
+            help="a constant before `?` lies between 0 and 1",
+        )
+    return Fork(weight)
+
+
+def assemble(items: Sequence[Node | Model]) -> Model:
+    """Any number of joins at once: a tree in prefix order in which models stand for subtrees."""
+    parts = [item for item in items if isinstance(item, Model)]
+    limits.BRANCHES.check(sum(part.size for part in parts))
+    nodes: list[Node] = []
+    labels: list[str] = []
+    loose: list[str] = []
+    for item in items:
+        if isinstance(item, Model):
+            nodes += only_tree(item).nodes
+            labels += item.labels
+            continue
+        nodes.append(item)
+        if isinstance(item, Leaf):
+            labels.append(item.category)
+        elif isinstance(item, Equations):
+            labels += [category for category, _ in item.rows]
+            loose += [name for _, terms in item.rows for name in polynomial.names(terms)]
+        elif isinstance(item.weight, str):
+            loose.append(item.weight)
+    tree = Tree(MAIN, tuple(nodes))
+    return Model((tree,), tuple(dict.fromkeys(labels)), _united(parts, loose))
+
+
+def forest(parts: Sequence[tuple[str, Model]]) -> Model:
+    """A model with these named trees."""
+    require_distinct([name for name, _ in parts], "tree")
+    models = [part for _, part in parts]
+    limits.BRANCHES.check(sum(part.size for part in models))
+    trees = tuple(Tree(name, only_tree(part).nodes) for name, part in parts)
+    labels = tuple(dict.fromkeys(label for part in models for label in part.labels))
+    return Model(trees, labels, _united(models))
+
+
+def replace(model: Model, grafts: Sequence[tuple[str, Model]]) -> Model:
+    """Every leaf of each named category becomes the given tree, all at once."""
+    return graft(model, by_cell(model, grafts))
+
+
+def graft(model: Model, grafts: Mapping[tuple[str, str], Model]) -> Model:
+    """`replace`, with each category given as (tree, label)."""
+    limits.BRANCHES.check(
+        sum(
+            count * (grafts[tree.name, label].size if (tree.name, label) in grafts else 1)
+            for tree in model.trees
+            for label, count in _leaf_counts(tree).items()
+        )
+    )
+
+    def below(tree: Tree) -> Callable[[str], Nodes]:
+        return lambda x: (
+            only_tree(grafts[tree.name, x]).nodes if (tree.name, x) in grafts else (Leaf(x),)
+        )
+
+    trees = tuple(Tree(tree.name, _grow(tree.nodes, below(tree))) for tree in model.trees)
+    if model.labels == natural_labels(model.trees) and all(
+        part.labels == part.trees[0].labels for part in grafts.values()
+    ):
+        labels = natural_labels(trees)
+    else:
+        position = {label: i for i, label in enumerate(model.labels)}
+        cells = sorted(model.cells, key=lambda cell: position[cell[1]])
+        grown = (grafts[cell].labels if cell in grafts else cell[1:] for cell in cells)
+        labels = tuple(dict.fromkeys(label for group in grown for label in group))
+    return Model(trees, labels, _united([model, *grafts.values()]))
+
+
+def extend(model: Model, follower: Model) -> Model:
+    """Every category X is followed by a copy of `follower` with categories X_Y."""
+    nodes = only_tree(follower).nodes
+    limits.BRANCHES.check(model.size * follower.size)
+    for labels in model.layout.values():
+        require_distinct([f"{x}_{y}" for x in labels for y in follower.labels], "category")
+
+    def copy(x: str) -> Model:
+        tree = Tree(MAIN, relabel(nodes, lambda y: f"{x}_{y}"))
+        return Model((tree,), tuple(f"{x}_{y}" for y in follower.labels), follower.constraints)
+
+    copies = {x: copy(x) for x in model.labels}
+    return graft(model, {cell: copies[cell[1]] for cell in model.cells})
+
+
+def layer(model: Model, layers: int) -> Model:
+    """Each tree extended by itself, to this many layers."""
+    if layers < 1:
+        raise MptError(f"a model needs at least 1 layer, not {layers}")
+    limits.DEPTH.check(layers)
+    limits.BRANCHES.check(sum(tree.size**layers for tree in model.trees))
+    parts = []
+    for tree in model.trees:
+        layered = base = Model((tree,), model.layout[tree.name])
+        for _ in range(layers - 1):
+            layered = extend(layered, base)
+        parts.append((tree.name, layered))
+    return attrs.evolve(forest(parts), constraints=model.constraints)
+
+
+def only_tree(model: Model) -> Tree:
+    if len(model.trees) != 1:
+        raise MptError(
+            f"a single tree is needed here, but this model has {plural(len(model.trees), 'tree')}",
+            help="`pool` makes one tree of several",
+        )
+    return model.trees[0]
+
+
+def by_cell(model: Model, rules: Iterable[tuple[str, Model]]) -> dict[tuple[str, str], Model]:
+    """Rules about categories, spelt out for each tree."""
+    cells: dict[tuple[str, str], Model] = {}
+    for category, outcome in rules:
+        for cell in model.find(category):
+            if cell in cells:
+                raise MptError(f"the category `{cell[1]}` is named twice", help="give it one rule")
+            cells[cell] = outcome
+    return cells
+
+
+def require_distinct(names: Iterable[str], kind: str) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if name in seen:
+            raise MptError(
+                f"the name `{name}` would stand for more than one {kind}",
+                help="rename one of them first",
+            )
+        seen.add(name)
+
+
+def double_roles(model: Model) -> set[str]:
+    return set(model.labels).intersection(model.written_parameters)
+
+
+def check_roles(model: Model, allowed: Collection[str]) -> None:
+    """Refuse a name that is both a parameter and a category, unless it is meant to be."""
+    if both := sorted(name for name in double_roles(model) if name not in allowed):
+        raise MptError(
+            f"{listing(both)} cannot be both a parameter and a category",
+            help="rename one of the two",
+        )
+
+
+def _leaf_counts(tree: Tree) -> dict[str, int]:
+    counts = dict.fromkeys(tree.labels, 0)
+    for node in tree.nodes:
+        if isinstance(node, Leaf):
+            counts[node.category] += 1
+        elif isinstance(node, Equations):
+            for label, terms in node.rows:
+                counts[label] += len(terms) or 1
+    return counts
+
+
+def _grow(nodes: Nodes, below: Callable[[str], Nodes]) -> Nodes:
+    grown: list[Node] = []
+    for node in nodes:
+        if isinstance(node, Leaf):
+            grown += below(node.category)
+        elif isinstance(node, Equations):
+            rows = (
+                (label, polynomial.product([[term], [more]]))
+                for category, terms in node.rows
+                for label, further in equations_of(below(category)).items()
+                for term in terms
+                for more in further
+            )
+            # Listing the labels first keeps those of probability 0.
+            empty = ((x, ()) for category, _ in node.rows for x in equations_of(below(category)))
+            grown.append(Equations.of([*empty, *rows]))
+        else:
+            grown.append(node)
+    return tuple(grown)
+
+
+def _united(parts: Sequence[Model], loose: Iterable[str] = ()) -> Constraints:
+    """The constraints of all parts, which must agree on every name that one ties or fixes."""
+    distinct = list(dict.fromkeys(part.constraints for part in parts))
+    if not any(distinct):
+        return Constraints()
+    users: dict[str, set[Constraints]] = {name: {Constraints()} for name in loose}
+    for part in parts:
+        for name in part.written_parameters:
+            users.setdefault(name, set()).add(part.constraints)
+    for constraints in distinct:
+        for name, meaning in constraints.equalities:
+            for other in users[name]:
+                theirs = other.meaning(meaning) if isinstance(meaning, str) else meaning
+                if other.meaning(name) != theirs:
+                    value = number_text(meaning) if isinstance(meaning, Fraction) else meaning
+                    raise MptError(
+                        f"one part has `{name} = {value}`, but another uses `{name}` without that",
+                        help="constrain the whole after joining, or rename the parameter in one part",
+                    )
+    return solve(relation for constraints in distinct for relation in constraints.relations())

@@ -1,0 +1,113 @@
+"""All binary trees with a given number of leaves: shapes, partitions of forks, and labellings."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import attrs
+
+from mptalg.algebra.canonical import canonical_nodes, parameter_name
+from mptalg.core import limits
+from mptalg.core.tree import Fork, Leaf, Nodes
+from mptalg.errors import LimitError, MptError
+
+
+@attrs.frozen
+class Space:
+    """A set of trees. Iterating gives them lazily, by number of parameters."""
+
+    leaves: int
+    parameters: int | None = None
+    categories: int | None = None
+    """Fewer categories than leaves makes some repeat."""
+    permutations: bool = False
+    """Whether categories come in every order, and not only by first appearance."""
+    distinct: bool = False
+    """Whether to keep only canonical forms. With `permutations`, those that keep the labels."""
+
+    def __attrs_post_init__(self) -> None:
+        if self.leaves < 2:
+            raise MptError(f"a tree needs at least 2 leaves, not {self.leaves}")
+        if self.parameters is not None and not 1 <= self.parameters < self.leaves:
+            raise MptError(
+                f"{self.leaves} leaves allow 1 to {self.leaves - 1} parameters, not {self.parameters}"
+            )
+        if self.categories is not None and not 2 <= self.categories <= self.leaves:
+            raise MptError(
+                f"{self.leaves} leaves allow 2 to {self.leaves} categories, not {self.categories}"
+            )
+        if self.leaves > 100 or self.count > limits.TREES.most:
+            count = "more than 10^50" if self.leaves > 100 else f"{self.count:,}"
+            raise LimitError(
+                f"there are {count} such trees, which is past the limit of {limits.TREES.most:,}",
+                help="ask for fewer leaves, or for one number of parameters",
+            )
+
+    @property
+    def width(self) -> int:
+        return self.categories or self.leaves
+
+    @property
+    def count(self) -> int:
+        """The number of trees, before `distinct` removes any."""
+        forks = self.leaves - 1
+        labellings = _stirling(self.leaves, self.width) * math.factorial(
+            self.width if self.permutations else 0
+        )
+        ties = sum(_stirling(forks, count) for count in self._parameter_counts())
+        return math.comb(2 * forks, forks) // self.leaves * ties * labellings
+
+    def _parameter_counts(self) -> range:
+        return (
+            range(self.parameters, self.parameters + 1)
+            if self.parameters
+            else range(1, self.leaves)
+        )
+
+    def __iter__(self) -> Iterator[Nodes]:
+        forks = [Fork(parameter_name(s)) for s in range(self.leaves)]
+        leaves = [Leaf(str(j + 1)) for j in range(self.width)]
+        for count in self._parameter_counts():
+            for ties in _partitions(self.leaves - 1, count):
+                for shape in _shapes(self.leaves):
+                    for labels in _partitions(self.leaves, self.width):
+                        for order in (
+                            itertools.permutations(leaves) if self.permutations else [leaves]
+                        ):
+                            tie, label = iter(ties), iter(labels)
+                            nodes = tuple(
+                                forks[next(tie)] if x else order[next(label)] for x in shape
+                            )
+                            if (
+                                not self.distinct
+                                or canonical_nodes([nodes], self.permutations)[0] == nodes
+                            ):
+                                yield nodes
+
+
+def _stirling(items: int, classes: int) -> int:
+    terms = ((-1) ** k * math.comb(classes, k) * (classes - k) ** items for k in range(classes + 1))
+    return int(sum(terms)) // math.factorial(classes)
+
+
+def _shapes(leaves: int) -> Iterator[tuple[bool, ...]]:
+    """In prefix order, with True for a fork."""
+    if leaves == 1:
+        yield (False,)
+    for left in range(1, leaves):
+        for first in _shapes(left):
+            for second in _shapes(leaves - left):
+                yield (True, *first, *second)
+
+
+def _partitions(
+    items: int, classes: int, start: tuple[int, ...] = (), used: int = 0
+) -> Iterator[tuple[int, ...]]:
+    """The class of each item, with classes numbered by first appearance."""
+    if items - len(start) == classes - used:
+        yield (*start, *range(used, classes))
+        return
+    for k in range(min(used + 1, classes)):
+        yield from _partitions(items, classes, (*start, k), max(used, k + 1))

@@ -1,0 +1,139 @@
+"""Operators on categories and names: merge, split, rename, pool and conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from fractions import Fraction
+
+from mptalg.algebra.compose import by_cell, graft, require_distinct
+from mptalg.core import limits
+from mptalg.core.constraints import solve
+from mptalg.core.model import MAIN, Model, Sizes, single
+from mptalg.core.tree import Fork, Leaf, Node, Tree, relabel, substitute
+from mptalg.errors import MptError, suggestion
+
+
+def merge(model: Model, rules: Iterable[tuple[Sequence[str], str]]) -> Model:
+    """Combine each list of categories into the one named with it."""
+    rules = list(rules)
+    if not all(sources for sources, _ in rules):
+        raise MptError("there are no categories to merge")
+    require_distinct([target for _, target in rules], "category")
+    leaves = [(source, single([Leaf(target)])) for sources, target in rules for source in sources]
+    cells = by_cell(model, leaves)
+    for (tree, _), leaf in cells.items():
+        target = (tree, leaf.labels[0])
+        if target not in cells and target in model.spellings.get(target[1], ()):
+            raise MptError(
+                f"the category `{target[1]}` exists already",
+                help=f"list `{target[1]}` among those to merge, or choose a new name",
+            )
+    return graft(model, cells)
+
+
+def split(model: Model, category: str, count: int) -> Model:
+    """The category X becomes this many equally likely categories X_1, X_2, ..."""
+    if count < 1:
+        raise MptError(f"a category splits into at least 1 part, not {count}")
+    limits.BRANCHES.check(count)
+    cells = model.find(category)
+    labels = [f"{cells[0][1]}_{k}" for k in range(1, count + 1)]
+    for tree, _ in cells:
+        require_distinct([*model.layout[tree], *labels], "category")
+    parts = single(_lottery([(Fraction(1), (Leaf(label),)) for label in labels]))
+    return graft(model, dict.fromkeys(cells, parts))
+
+
+def pool(model: Model, n: Sizes) -> Model:
+    """One tree that enters tree k with probability N_k/N. Repeated labels get their tree's name."""
+    sizes = model.sizes(n)
+    if not any(sizes):
+        raise MptError("pooling needs at least one sample size above 0")
+    new = dict(zip(model.cells, model.unique_labels))
+    require_distinct(new.values(), "category")
+
+    def pooled(tree: Tree) -> Sequence[Node]:
+        return relabel(tree.nodes, lambda label: new[tree.name, label])
+
+    nodes = _lottery([(Fraction(str(size)), pooled(t)) for size, t in zip(sizes, model.trees)])
+    return Model((Tree(MAIN, tuple(nodes)),), tuple(new.values()), model.constraints)
+
+
+def _lottery(arms: Sequence[tuple[Fraction, Sequence[Node]]]) -> list[Node]:
+    """A balanced tree of constants that picks each arm in proportion to its weight."""
+    if len(arms) == 1:
+        return list(arms[0][1])
+    half = len(arms) // 2
+    first, total = (sum(weight for weight, _ in some) for some in (arms[:half], arms))
+    return [Fork(Fraction(first) / (total or 1)), *_lottery(arms[:half]), *_lottery(arms[half:])]
+
+
+def conditions(model: Model, names: Sequence[str], share: Iterable[str] = ()) -> Model:
+    """A copy of the model for each condition. Trees and unshared parameters get its suffix."""
+    if not names:
+        raise MptError("there are no conditions")
+    require_distinct(names, "condition")
+    limits.BRANCHES.check(model.size * len(names))
+    shared = set()
+    for name in share:
+        if name not in model.written_parameters:
+            raise MptError(
+                f"the model has no parameter `{name}` to share",
+                help=suggestion(name, model.written_parameters, "parameters"),
+            )
+        shared |= {name, model.constraints.meaning(name)}
+    own = [name for name in model.written_parameters if name not in shared]
+    limits.PARAMETERS.check(sum(name not in shared for name in model.parameters) * len(names))
+    kept = [name for name in model.written_parameters if name in shared]
+    require_distinct(kept + [f"{name}_{suffix}" for suffix in names for name in own], "parameter")
+
+    def naming(suffix: str) -> Callable[[str], str]:
+        return lambda name: name if name in shared else f"{name}_{suffix}"
+
+    trees = [
+        Tree(f"{tree.name}_{suffix}", substitute(tree.nodes, naming(suffix)))
+        for suffix in names
+        for tree in model.trees
+    ]
+    require_distinct([tree.name for tree in trees], "tree")
+    relations = [r for suffix in names for r in model.constraints.renamed(naming(suffix))]
+    return Model(tuple(trees), model.labels, solve(relations))
+
+
+def rename(model: Model, rules: Iterable[tuple[str, str]]) -> Model:
+    """New names for parameters, categories or trees, all at once."""
+    rules = list(rules)
+    require_distinct([old for old, _ in rules], "new name")
+    kinds = {
+        "parameter": set(model.written_parameters),
+        "category": model.spellings.keys(),
+        "tree": model.layout.keys(),
+    }
+    changes: dict[str, dict[str, str]] = {kind: {} for kind in kinds}
+    for old, new in rules:
+        meant = [kind for kind, known in kinds.items() if old in known]
+        if not meant:
+            known = [*model.written_parameters, *model.labels, *model.layout]
+            raise MptError(f"the model has no `{old}`", help=suggestion(old, known, "names"))
+        if len(meant) > 1:
+            tree = model.find(old)[0][0] if "category" in meant else None
+            raise MptError(
+                f"`{old}` could mean the {' or the '.join(meant)}",
+                help=f"rename the category first, as `{tree}.{old}`" if tree else None,
+            )
+        changes[meant[0]][old] = new
+    cells = by_cell(model, [(old, single([Leaf(new)])) for old, new in changes["category"].items()])
+    for tree, labels in model.layout.items():
+        renamed = (cells[tree, x].labels[0] if (tree, x) in cells else x for x in labels)
+        require_distinct(renamed, "category")
+    return _renamed(graft(model, cells), changes["parameter"], changes["tree"])
+
+
+def _renamed(model: Model, parameters: Mapping[str, str], trees: Mapping[str, str]) -> Model:
+    def parameter(name: str) -> str:
+        return parameters.get(name, name)
+
+    require_distinct(map(parameter, model.written_parameters), "parameter")
+    new = [Tree(trees.get(t.name, t.name), substitute(t.nodes, parameter)) for t in model.trees]
+    require_distinct([tree.name for tree in new], "tree")
+    return Model(tuple(new), model.labels, solve(model.constraints.renamed(parameter)))

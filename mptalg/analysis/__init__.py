@@ -1,0 +1,1 @@
+"""Questions about models: equivalence, reduction, comparison, resampling, surveys."""

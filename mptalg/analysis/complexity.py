@@ -1,0 +1,207 @@
+"""C_FIA and C_NML of any model: the right method for each part, and never a raw wrong integral."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Hashable, Iterable, Sequence
+from concurrent.futures import Executor
+
+import attrs
+import numpy as np
+
+from mptalg.analysis.identification import trade_off_text, twins_text
+from mptalg.analysis.reduction import reduce
+from mptalg.core.constraints import relations_text
+from mptalg.core.model import Model, Sizes
+from mptalg.errors import MptError, UnavailableError, suggestion
+from mptalg.numeric import nml_estimate, nml_exact
+from mptalg.numeric.data_sets import count_text
+from mptalg.numeric.design import Design
+from mptalg.numeric.integral import Estimate, Integrand, integrate
+from mptalg.numeric.inversion import unproven
+from mptalg.numeric.overlap import overlap
+from mptalg.numeric.rank import generic_rank
+from mptalg.numeric.structure import independent_parts
+from mptalg.numeric.volume import Volume, decompose
+
+FIA_TOL, NML_TOL = 1e-3, 1e-2
+FIA_METHODS = ("auto", "direct")
+NML_METHODS = ("auto", "exact", "direct", "estimate")
+BUDGET = 60.0
+"""Nominal CPU seconds, counted in operations and not on a clock, so that results reproduce."""
+EXACT_BUDGET = 10_000.0
+
+
+@attrs.frozen
+class Complexity:
+    """A complexity in nats. `error` is a standard error, and 0 for an exact value."""
+
+    measure: str
+    value: float
+    error: float
+    method: str
+    """"exact", "qmc" (an integral) or "estimate" (sampled data sets)."""
+    n: tuple[float, ...]
+    notes: tuple[str, ...] = ()
+    """Reductions that were applied, and a tolerance that was not reached."""
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __str__(self) -> str:
+        error = f" ± {self.error:.1g}" if self.error else ""
+        return "; ".join([f"{self.measure} = {self.value:.6f}{error} ({self.method})", *self.notes])
+
+
+def generator(seed: int) -> np.random.Generator:
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise MptError(f"the seed must be a whole number from 0 up, not {seed}")
+    return np.random.default_rng(seed)
+
+
+def check_choice(value: str, choices: Sequence[str], kind: str) -> None:
+    if value not in choices:
+        raise MptError(
+            f"there is no {kind} `{value}`", help=suggestion(str(value), choices, "choices")
+        )
+
+
+def _positive(value: float, name: str) -> float:
+    if not isinstance(value, numbers.Real) or not 0 < value < math.inf:
+        raise MptError(f"{name} must be a number above 0, not {value}")
+    return float(value)
+
+
+def dimension(model: Model, n: Sizes = 1) -> int:
+    """The generic rank of the trees that have observations."""
+    design = Design.of(model, model.sizes(n))
+    return generic_rank(design.equations, design.parameters).rank
+
+
+def fia(
+    model: Model,
+    n: Sizes,
+    tol: float = FIA_TOL,
+    seed: int = 0,
+    method: str = "auto",
+    budget: float = BUDGET,
+) -> Complexity:
+    """C_FIA = (r/2) ln(N/2π) + ln of the Fisher volume of the model's distributions."""
+    check_choice(method, FIA_METHODS, "method")
+    sizes, rng = model.sizes(n), generator(seed)
+    tol, budget = _positive(tol, "tol"), 1e9 * _positive(budget, "the budget")
+    design = Design.of(model, sizes)
+    if method == "auto":
+        volume = decompose(design)
+    else:
+        volume = Volume(0.0, generic_rank(design.equations, design.parameters).rank, [design])
+    groups = _alike(volume.parts)
+    notes: list[str] = []
+    estimates = [Estimate(volume.closed - volume.rank / 2 * math.log(2 * math.pi))]
+    for group in groups:
+        share = tol / len(group) / math.sqrt(len(groups))
+        value, error = _log_volume(group, share, rng, budget / len(groups), notes)
+        estimates.append(Estimate(len(group) * value, len(group) * error))
+    return _total("C_FIA", estimates, "qmc", sizes, tol, notes)
+
+
+def _log_volume(
+    group: Sequence[Design], tol: float, rng: np.random.Generator, budget: float, notes: list[str]
+) -> Estimate:
+    design = group[0]
+    if trade_offs := generic_rank(design.equations, design.parameters).trade_offs:
+        found = reduce(design.model)
+        if found is None:
+            raise UnavailableError(
+                f"not identified ({'; '.join(map(trade_off_text, trade_offs))}), "
+                "and no equivalent identified model was found",
+                help="add a constraint (`check` suggests one), or use C_NML, which needs none",
+            )
+        relations = []
+        for part in group:
+            names = dict(zip(design.parameters, part.parameters))
+            relations += [relation.renamed(names.__getitem__) for relation in found.relations]
+        notes.append(
+            f"not identified; measured as the equivalent model where {relations_text(relations)}"
+        )
+        design = Design.of(found.model, design.sizes)
+    if not design.parameters:
+        return Estimate(0.0)
+    integrand = Integrand(design)
+    if not unproven(design.model):
+        return integrate(integrand, tol, rng, budget)
+    integral = integrate(integrand, 0.7 * tol, rng, 0.7 * budget)
+    share, twins = overlap(design, integrand, max(0.7 * tol, integral.error / 2), rng, 0.3 * budget)
+    if twins:
+        notes.append(f"many-to-one ({twins_text(twins)}); each distribution is counted once")
+    return Estimate(integral.value + share.value, math.hypot(integral.error, share.error))
+
+
+def nml(
+    model: Model,
+    n: Sizes,
+    tol: float = NML_TOL,
+    seed: int = 0,
+    method: str = "auto",
+    budget: float | None = None,
+    executor: Executor | None = None,
+    exact_share: float = 0.4,
+) -> Complexity:
+    """C_NML = ln of the maximised likelihood, summed over all data sets.
+
+    "auto" spends up to `exact_share` of the budget on an exact value before it prefers an estimate.
+    """
+    check_choice(method, NML_METHODS, "method")
+    sizes, rng = model.whole_sizes(n), generator(seed)
+    if budget is None:
+        budget = EXACT_BUDGET if method in ("exact", "direct") else BUDGET
+    tol, budget = _positive(tol, "tol"), 1e9 * _positive(budget, "the budget")
+    design = Design.of(model, sizes)
+    groups = _alike([design] if method == "direct" and design.sizes else independent_parts(design))
+    reach = budget * (exact_share if method == "auto" else 1) / max(len(groups), 1)
+    plans = [
+        None if method == "estimate"
+        else nml_exact.enumerated(part, grouping=0) if method == "direct"
+        else nml_exact.plan(part, reach)
+        for part, *_ in groups
+    ]  # fmt: skip
+    exact = [plan if plan and plan.cost <= reach else None for plan in plans]
+    if method in ("exact", "direct") and None in exact:
+        raise UnavailableError(
+            f"an exact C_NML is out of reach: there are "
+            f"{count_text(nml_exact.number_of_data_sets(design))} data sets",
+            help="the default method estimates it, with a standard error",
+        )
+    estimates = []
+    for group, plan in zip(groups, exact):
+        if plan:
+            value, error = plan.run(executor), 0.0
+        else:
+            share = tol / len(group) / math.sqrt(exact.count(None))
+            value, error = nml_estimate.estimate(group[0], share, rng, budget / exact.count(None))
+        estimates.append(Estimate(len(group) * value, len(group) * error))
+    return _total("C_NML", estimates, "estimate", sizes, tol, [])
+
+
+def _alike(parts: Sequence[Design]) -> list[list[Design]]:
+    """Repeated parts are computed once."""
+    groups: dict[Hashable, list[Design]] = {}
+    for part in parts:
+        groups.setdefault(part.shape if len(parts) > 1 else None, []).append(part)
+    return list(groups.values())
+
+
+def _total(
+    measure: str,
+    estimates: Iterable[Estimate],
+    inexact: str,
+    sizes: tuple[float, ...],
+    tol: float,
+    notes: list[str],
+) -> Complexity:
+    estimates = list(estimates)
+    value, error = math.fsum(e.value for e in estimates), math.hypot(*(e.error for e in estimates))
+    if error > tol:
+        notes.append(f"the budget ended at a standard error of {error:.2g}, above tol = {tol:g}")
+    return Complexity(measure, value, error, inexact if error else "exact", sizes, tuple(notes))

@@ -1,0 +1,162 @@
+"""Whether every distribution of one model is also a distribution of another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from mptalg.core import polynomial
+from mptalg.core.constraints import UNIT, Constraints, Operand
+from mptalg.core.model import Model
+from mptalg.core.residues import GenericPoint
+from mptalg.errors import MptError, listing
+from mptalg.numeric.arrays import Floats
+from mptalg.numeric.optimum import Likelihood, Search
+from mptalg.numeric.rank import generic_rank
+from mptalg.numeric.region import points_in
+
+# A Kullback-Leibler divergence, summed over the trees, that is too large to be rounding.
+_DIFFERENT = 1e-8
+_MOST_POINTS, _BUDGET = 8192, 4e10
+
+
+@attrs.frozen
+class Witness:
+    """A distribution that the model called `owner` has and the other lacks."""
+
+    owner: str
+    parameters: Mapping[str, float]
+    probabilities: Mapping[str, float]
+    divergence: float
+    """From the other model's best fit (Kullback-Leibler, summed over the trees)."""
+
+    def __str__(self) -> str:
+        point = ", ".join(f"{name} = {value:.4g}" for name, value in self.parameters.items())
+        shares = ", ".join(f"{name} {p:.4g}" for name, p in self.probabilities.items())
+        return (
+            f"{self.owner} predicts {shares}{point and ' at ' + point}; "
+            f"the other model's best fit misses that by a divergence of {self.divergence:.3g}"
+        )
+
+
+@attrs.frozen
+class Answer:
+    """True or false in an `if`. `method` is "exact" or "numerical"."""
+
+    holds: bool
+    method: str
+    witness: Witness | None = None
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+
+def alignment(model: Model, other: Model) -> list[int]:
+    """For each category of `other`, where it stands in `model`."""
+
+    def by_labels(which: Model, labels: Sequence[str]) -> list[Hashable]:
+        """Trees with different names are the same tree if they have the same labels."""
+        trees: dict[str, list[str]] = {}
+        for (tree, _), label in zip(which.cells, labels):
+            trees.setdefault(tree, []).append(label)
+        return [(key, label) for own in trees.values() for key in [frozenset(own)] for label in own]
+
+    namings: list[Callable[[Model], Sequence[Hashable]]] = [
+        lambda which: which.cells,
+        lambda which: by_labels(which, [label for _, label in which.cells]),
+        lambda which: by_labels(which, which.unique_labels),
+    ]
+    for keys in namings:
+        position = {key: j for j, key in enumerate(keys(model))}
+        if len(position) == len(model.cells) == len(other.cells) and position.keys() == set(
+            keys(other)
+        ):
+            return [position[key] for key in keys(other)]
+    odd = sorted(set(model.labels) ^ set(other.labels)) or sorted(
+        set(model.categories) ^ set(other.categories)
+    )
+    raise MptError(
+        f"`{model.name}` and `{other.name}` have different categories: only one has {listing(odd, 6)}",
+        help="they describe different data; `rename` or `merge` can make the categories agree",
+    )
+
+
+def nested(inner: Model, outer: Model, seed: int = 0) -> Answer:
+    """Whether `outer` has every distribution of `inner`."""
+    order = alignment(inner, outer)
+    if _saturated(outer) or _special_case(inner, outer, order):
+        return Answer(True, "exact")
+    ranks = [generic_rank(model.equations, model.parameters).rank for model in (inner, outer)]
+    witness = missing_distribution(inner, outer, seed)
+    if ranks[0] > ranks[1]:
+        return Answer(False, "exact", witness)
+    return Answer(witness is None, "numerical", witness)
+
+
+def equivalent(first: Model, second: Model, seed: int = 0) -> Answer:
+    """Whether both have the same distributions."""
+    if not (one_way := nested(first, second, seed)):
+        return one_way
+    back = nested(second, first, seed)
+    return one_way if back and back.method == "exact" else back
+
+
+def _saturated(model: Model) -> bool:
+    leaves = sum(tree.size for tree in model.resolved)
+    return (
+        not model.constraints.ranges
+        and all(tree.is_binary for tree in model.resolved)
+        and leaves == len(model.cells) == len(model.parameters) + len(model.trees)
+    )
+
+
+def _special_case(inner: Model, outer: Model, order: list[int]) -> bool:
+    """Whether giving each parameter of `outer` its meaning in `inner` turns one into the other."""
+    if not set(outer.parameters) <= set(inner.written_parameters):
+        return False
+    meaning, point = inner.constraints.meaning, GenericPoint()
+    return all(
+        point.value(polynomial.substitute(equation, meaning)) == point.value(inner.equations[j])
+        for equation, j in zip(outer.equations, order)
+    ) and all(
+        _implied(inner.constraints, *(meaning(x) if isinstance(x, str) else x for x in (low, high)))
+        for low, sign, high, _ in outer.constraints.relations()
+        if sign == "<"
+    )
+
+
+def _implied(constraints: Constraints, low: Operand, high: Operand) -> bool:
+    most = constraints.ranges.get(low, UNIT)[1] if isinstance(low, str) else low
+    least = constraints.ranges.get(high, UNIT)[0] if isinstance(high, str) else high
+    names = {x for x in (low, high) if isinstance(x, str)}
+    return low == high or most <= least or (low, high) in constraints.on(names).order
+
+
+def missing_distribution(inner: Model, outer: Model, seed: int = 0) -> Witness | None:
+    """Fit `outer` to predictions of `inner`, from its interior, its faces and close to them."""
+    order = alignment(inner, outer)
+    source, target = Likelihood(inner), Likelihood(outer)
+    rng = np.random.default_rng(seed)
+
+    def divergence(p: Floats, effort: float) -> Floats:
+        gap = target.saturated(p) - target.maximise(p, Search(effort)).kernel
+        return np.where((p[:, ~target.possible] > 0).any(axis=1), np.inf, gap)
+
+    most = int(min(_MOST_POINTS, max(256, _BUDGET / target.cost)))
+    for count in 8, 120, most:
+        u = rng.random((len(inner.parameters), count))
+        if count > 8:
+            # Each point has its own share of coordinates that lie on or near a face.
+            near = rng.random(u.shape) < rng.choice([0, 0.2, 0.5, 0.9], count)
+            offset = rng.choice([0, 0.01, 0.05, 0.15], u.shape) * rng.random(u.shape)
+            u = np.where(near, np.where(u < 0.5, offset, 1 - offset), u)
+        theta = points_in(source.region, u)
+        p = source.probabilities(theta)
+        gaps = divergence(np.ascontiguousarray(p[:, order]), 1)
+        for k in np.argsort(-gaps)[: min(8, int((gaps > _DIFFERENT).sum()))]:
+            if (gap := float(divergence(p[k : k + 1, order], 4)[0])) > _DIFFERENT:
+                point = dict(zip(inner.parameters, theta[k].tolist()))
+                return Witness(inner.name, point, dict(zip(inner.categories, p[k].tolist())), gap)
+    return None

@@ -1,0 +1,191 @@
+"""Planning a study: power, the sample size for a power, and model recovery."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+
+import attrs
+import numpy as np
+
+from mptalg.analysis.comparison import CRITERIA, compare, distinctly_named
+from mptalg.analysis.complexity import generator
+from mptalg.analysis.data import Data
+from mptalg.analysis.equivalence import alignment
+from mptalg.analysis.fitting import check_probability, fit
+from mptalg.analysis.resampling import (
+    check_samples,
+    chi_square_is_valid,
+    predictions,
+    replicates,
+    require_nested,
+)
+from mptalg.analysis.tables import Table
+from mptalg.core.exact import Point
+from mptalg.core.model import Model, Sizes
+from mptalg.errors import MptError, UnavailableError, suggestion
+from mptalg.numeric.optimum import Likelihood
+from mptalg.numeric.region import placed
+
+_SIMULATIONS = 4000
+
+
+@attrs.frozen
+class Power:
+    power: float
+    error: float
+    """The standard error of a simulated power."""
+    n: tuple[int, ...]
+    """For each tree of the general model."""
+    df: int
+    noncentrality: float
+    alpha: float
+    method: str
+    """"chi-square", or "simulation" where that is not valid."""
+
+
+class _Study:
+    def __init__(
+        self,
+        restricted: Model,
+        general: Model,
+        at: Point,
+        alpha: float,
+        samples: int | None,
+        seed: int,
+    ) -> None:
+        check_probability(alpha, "alpha")
+        require_nested(restricted, general)
+        self.restricted, self.general = restricted, general
+        self.alpha, self.samples, self.seed = alpha, samples, seed
+        self.truth = Likelihood(general)
+        self.p = predictions(self.truth, at)
+
+    def power(self, sizes: tuple[int, ...]) -> Power:
+        from scipy import special
+
+        expected = Data.of(self.general, self.p * np.array(sizes)[self.truth.tree_of])
+        null = fit(self.restricted, expected.reordered(self.general, self.restricted))
+        effect, df = float(null.g2[0]), int(fit(self.general, expected).rank[0] - null.rank[0])
+        if (
+            self.samples is None
+            and math.isfinite(effect)
+            and chi_square_is_valid(null, self.general)[0]
+        ):
+            power = 1 - special.chndtr(special.chdtri(df, self.alpha), df, min(effect, 1e6))
+            return Power(float(power), 0.0, sizes, df, effect, self.alpha, "chi-square")
+        count, own_sizes = self.samples or _SIMULATIONS, null.n[0].round().tolist()
+        sources = [
+            (p, own_sizes)
+            for p in (null.probabilities[0], self.p[alignment(self.general, self.restricted)])
+        ]
+        (chance, _), (real, _) = replicates(
+            null.likelihood, self.general, sources, count, generator(self.seed)
+        )
+        # The critical value is an estimate too, which adds to the error.
+        wobble = math.sqrt(self.alpha * (1 - self.alpha) / count)
+        levels = np.clip(1 - self.alpha + np.array([0, -wobble, wobble]), 0, 1)
+        power, more, less = (
+            real[:, None] > np.quantile(chance, levels, method="higher") + 1e-7
+        ).mean(axis=0)
+        error = math.hypot(math.sqrt(power * (1 - power) / count), (more - less) / 2)
+        return Power(float(power), error, sizes, df, effect, self.alpha, "simulation")
+
+
+def power(
+    restricted: Model,
+    general: Model,
+    at: Point,
+    n: Sizes,
+    alpha: float = 0.05,
+    samples: int | None = None,
+    seed: int = 0,
+) -> Power:
+    """The chance that ΔG² rejects `restricted` when `general` holds with the values `at`."""
+    return _Study(restricted, general, at, alpha, samples, seed).power(general.whole_sizes(n))
+
+
+def sample_size(
+    restricted: Model,
+    general: Model,
+    at: Point,
+    power: float = 0.8,
+    n: Sizes = 1,
+    alpha: float = 0.05,
+    samples: int | None = None,
+    seed: int = 0,
+) -> Power:
+    """The smallest total N with this power, shared among the trees in the proportions of `n`."""
+    check_probability(power, "the power")
+    study, weights = (
+        _Study(restricted, general, at, alpha, samples, seed),
+        np.array(general.sizes(n), dtype=float),
+    )
+    if not weights.any():
+        raise MptError("at least one tree needs a share above 0")
+
+    def at_total(total: int) -> Power:
+        shares = total * weights / weights.sum()
+        sizes = np.floor(shares).astype(int)
+        sizes[np.argsort(sizes - shares, kind="stable")[: total - sizes.sum()]] += 1
+        return study.power(tuple(sizes.tolist()))
+
+    low, high = 0, 64 * len(weights)
+    while (enough := at_total(high)).power < power:
+        if enough.noncentrality < 1e-9 * high:
+            raise UnavailableError(
+                f"no sample size is enough: these values satisfy `{restricted.name}`",
+                help="give values that violate it",
+            )
+        low, high = high, max(2 * high, int(5 * high / enough.noncentrality))
+    # A simulated power cannot tell sizes apart that differ by less than a percent.
+    while high - low > (1 if enough.method == "chi-square" else max(1, high // 100)):
+        if (middle := at_total(total := (low + high) // 2)).power >= power:
+            high, enough = total, middle
+        else:
+            low = total
+    return enough
+
+
+def recovery(
+    models: Sequence[Model],
+    n: Sizes,
+    samples: int = 200,
+    at: Mapping[str, Point] | None = None,
+    seed: int = 0,
+) -> Table:
+    """How often each criterion picks each model, for data from each. Ties are shared.
+
+    `at` gives parameter values by model name; other models draw theirs uniformly for each sample.
+    """
+    check_samples(samples)
+    models, rng, at = distinctly_named(models), generator(seed), at or {}
+    names, first = [model.name for model in models], Likelihood(models[0])
+    for name in at.keys() - set(names):
+        raise MptError(f"there is no model `{name}`", help=suggestion(name, names, "models"))
+    counts = []
+    for model in models:
+        own = Likelihood(model)
+        if model.name in at:
+            p = np.tile(predictions(own, at[model.name]), (samples, 1))
+        else:
+            p = own.probabilities(placed(own.region, rng.random((len(model.parameters), samples))))
+        counts.append(first.draw(p[:, alignment(model, models[0])], models[0].whole_sizes(n), rng))
+    result = compare(
+        models, Data.of(models[0], np.vstack(counts)), seed=seed, pooled=False, everything=True
+    )
+    entries = []
+    for criterion in CRITERIA:
+        best = result.scores[criterion].best()
+        credit = np.where(
+            best.any(axis=1, keepdims=True),
+            best / np.maximum(best.sum(axis=1, keepdims=True), 1),
+            np.nan,
+        )
+        for name, shares in zip(
+            names, credit.reshape(len(models), samples, -1).mean(axis=1).tolist()
+        ):
+            entries.append(
+                {"criterion": criterion, "source": name, "chose": dict(zip(names, shares))}
+            )
+    return Table(entries)

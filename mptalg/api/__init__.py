@@ -1,0 +1,1 @@
+"""The public model and the functions that take paths or text."""

@@ -1,0 +1,214 @@
+"""The public model: the operators as methods, text constraints, printing and notebook display."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+
+from mptalg.algebra import compose, naming
+from mptalg.algebra.canonical import canonical
+from mptalg.algebra.unorder import unorder
+from mptalg.core import exact
+from mptalg.core import model as core
+from mptalg.core.constraints import Operand
+from mptalg.core.exact import Point
+from mptalg.core.model import Sizes
+from mptalg.core.tree import Leaf
+from mptalg.errors import MptError
+from mptalg.formats.files import Location, source_of
+from mptalg.formats.models import constraints_in, read_restrictions
+from mptalg.language.prefix import prefix_text
+from mptalg.language.printer import model_text
+from mptalg.plots import canvas, trees
+
+Part: TypeAlias = "Model | str"
+"""A tree, or the label of a category."""
+
+_MOST_BRANCHES_SHOWN = 300
+
+
+class Model(core.Model):
+    """An MPT model. It is immutable, so each operator gives a new one. `str` gives `.mpt` text."""
+
+    def __str__(self) -> str:
+        return model_text(self)
+
+    def __repr__(self) -> str:
+        if self.size > _MOST_BRANCHES_SHOWN:
+            return f"<Model {self.name!r}: {len(self.trees)} trees, {len(self.cells)} categories, {len(self.parameters)} parameters>"
+        text = str(self)
+        return (
+            f'mptalg.parse("""\n{text}\n""")'
+            if "\n" in text and '"' not in text and "\\" not in text
+            else f"mptalg.parse({text!r})"
+        )
+
+    def _repr_svg_(self) -> str | None:
+        return canvas.svg_text(trees.as_figure(self)) if self.size <= _MOST_BRANCHES_SHOWN else None
+
+    def named(self, name: str) -> Model:
+        """The same model under another name in reports."""
+        return attrs.evolve(self, name=name)
+
+    def where(self, *constraints: str, restrictions: Location | None = None) -> Model:
+        """With constraints such as `"a = g, D1 < D2"`, and those of a restrictions file."""
+        relations = [
+            r for text in constraints for r in constraints_in(source_of("<constraints>", text))
+        ]
+        return self._derived(
+            compose.where(
+                self, relations + (read_restrictions(restrictions) if restrictions else [])
+            )
+        )
+
+    def replace(self, grafts: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
+        """Every leaf of each named category becomes the given tree, all at once."""
+        parts = {category: as_part(tree) for category, tree in {**(grafts or {}), **more}.items()}
+        return self._derived(compose.replace(self, list(parts.items())), *parts.values())
+
+    def extend(self, follower: Model) -> Model:
+        """Every category X is followed by a copy of `follower` with categories X_Y."""
+        return self._derived(compose.extend(self, as_part(follower)), follower)
+
+    def layer(self, layers: int) -> Model:
+        """Extended by itself to this many layers."""
+        return self._derived(compose.layer(self, _whole(layers)))
+
+    def merge(
+        self, categories: Sequence[str] | Mapping[tuple[str, ...], str], into: str | None = None
+    ) -> Model:
+        """`merge(["X", "Y"], "Z")`, or several at once as `merge({("X", "Y"): "Z"})`."""
+        if not isinstance(categories, Mapping) and into is None:
+            raise MptError("`merge` needs a name for the merged category")
+        rules: Iterable[tuple[Any, Any]] = (
+            categories.items() if isinstance(categories, Mapping) else [(categories, into)]
+        )
+        return self._derived(
+            naming.merge(self, [(_names(sources), _name(new)) for sources, new in rules])
+        )
+
+    def split(self, category: str, count: int) -> Model:
+        """The category X becomes this many equally likely categories X_1, X_2, ..."""
+        return self._derived(naming.split(self, category, _whole(count)))
+
+    def unorder(self) -> Model:
+        """The equivalent model without orders and bounds."""
+        return self._derived(unorder(self))
+
+    def pool(self, n: Sizes) -> Model:
+        """One tree, joined by the constants N_k/N."""
+        return self._derived(naming.pool(self, n))
+
+    def conditions(self, names: Sequence[str], share: Sequence[str] = ()) -> Model:
+        """A copy for each condition. Trees and unshared parameters get its name as a suffix."""
+        return self._derived(naming.conditions(self, _names(names), _names(share)))
+
+    def rename(self, names: Mapping[str, str] | None = None, /, **more: str) -> Model:
+        """New names for parameters, categories or trees, all at once."""
+        return self._derived(
+            naming.rename(
+                self, [(old, _name(new)) for old, new in {**(names or {}), **more}.items()]
+            )
+        )
+
+    def canonical(self, keep_labels: bool = False) -> Model:
+        """Equal for models that differ only by renaming, and by swapping θ with 1−θ."""
+        return self._derived(canonical(self, keep_labels))
+
+    def prefix(self) -> str:
+        """A single tree as Purdy and Batchelder's prefix string."""
+        if self.constraints.ranges:
+            raise MptError(
+                "a prefix string cannot hold orders or bounds", help="`save` writes them beside it"
+            )
+        compose.only_tree(self)
+        return prefix_text(self.resolved[0].nodes)
+
+    def probabilities(self, at: Point) -> Any:
+        """An array in the order of `categories`: of Fractions if `at` holds Fractions only."""
+        return _array(exact.probabilities, self, at)
+
+    def jacobian(self, at: Point) -> Any:
+        """With a row for each category and a column for each of `parameters`."""
+        return _array(exact.jacobian, self, at)
+
+    def fisher(self, at: Point, n: Sizes = 1) -> Any:
+        """The Fisher information of a sample with the sizes `n`."""
+        return _array(lambda model, point: exact.fisher(model, point, n), self, at)
+
+    def _derived(self, result: core.Model, *others: core.Model) -> Model:
+        return checked(result, self, *others).named(self.name)
+
+
+def public(model: core.Model) -> Model:
+    return Model(model.trees, model.labels, model.constraints, model.name, model.remarks)
+
+
+def checked(result: core.Model, *parts: core.Model) -> Model:
+    compose.check_roles(result, {name for part in parts for name in compose.double_roles(part)})
+    return public(result)
+
+
+def require_model(model: core.Model) -> core.Model:
+    if not isinstance(model, core.Model):
+        raise MptError(
+            f"a model is needed here, not {type(model).__name__}",
+            help="make one with `mptalg.load` or `mptalg.parse`",
+        )
+    return model
+
+
+def as_part(part: Part) -> core.Model:
+    return core.single([Leaf(_name(part))]) if isinstance(part, str) else require_model(part)
+
+
+def join(weight: str | float | Fraction, first: Part, second: Part) -> Model:
+    """`first` with probability `weight`, a parameter's name or a constant, otherwise `second`."""
+    operand: Operand
+    try:
+        operand = (
+            _name(weight)
+            if isinstance(weight, str) and not weight[:1].isdigit()
+            else Fraction(str(weight))
+        )
+    except (ValueError, ZeroDivisionError):
+        raise MptError(f"`{weight}` is neither a parameter nor a probability") from None
+    parts = as_part(first), as_part(second)
+    return checked(compose.join(operand, *parts), *parts)
+
+
+def forest(named: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
+    """A model with these named trees, as `{ tree a = ... }` in the language."""
+    parts = {_name(name): as_part(tree) for name, tree in {**(named or {}), **more}.items()}
+    if not parts:
+        raise MptError("a model needs at least one tree")
+    return checked(compose.forest(list(parts.items())), *parts.values())
+
+
+def _name(text: str) -> str:
+    if not isinstance(text, str) or not text or "\n" in text or "\r" in text:
+        raise MptError(f"{text!r} is not a name: that is a text on one line")
+    return source_of("", text).text
+
+
+def _names(texts: Iterable[str]) -> list[str]:
+    return [_name(text) for text in ([texts] if isinstance(texts, str) else texts)]
+
+
+def _whole(number: int) -> int:
+    if not isinstance(number, numbers.Integral):
+        raise MptError(f"expected a whole number, found {number!r}")
+    return int(number)
+
+
+def _array(function: Any, model: Model, at: Point) -> Any:
+    at = at if isinstance(at, Mapping) else list(at)
+    rational = bool(at) and all(
+        isinstance(x, Fraction) for x in (at.values() if isinstance(at, Mapping) else at)
+    )
+    return np.array(function(model, at), dtype=object if rational else np.float64)

@@ -1,0 +1,1 @@
+"""The propositions as named predicates, claims, and generators of trees."""

@@ -1,0 +1,237 @@
+"""The lemmas of Wu, Myung and Batchelder (2010), their Proposition 1, and their unnumbered results."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from mptalg.algebra import compose, naming
+from mptalg.analysis import equivalence
+from mptalg.analysis.complexity import dimension
+from mptalg.analysis.identification import identify
+from mptalg.checking.findings import (
+    Exact,
+    Finding,
+    Side,
+    determinant,
+    information,
+    measured,
+    unmet,
+    values_for,
+)
+from mptalg.checking.propositions import (
+    Rationals,
+    compositions,
+    disjoint,
+    multinomial_probability,
+    point_for,
+    preconditions,
+)
+from mptalg.core import exact, polynomial
+from mptalg.core.constraints import Relation
+from mptalg.core.model import Model, Sizes, single
+from mptalg.core.residues import GenericPoint
+from mptalg.core.tree import Fork, Leaf, Node
+
+
+def _ways(counts: Sequence[int]) -> int:
+    return math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
+
+
+def _tables(rows: Sequence[int], columns: Sequence[int]) -> Iterator[tuple[tuple[int, ...], ...]]:
+    if not rows:
+        yield from [()] * (not any(columns))
+        return
+    for row in compositions(rows[0], len(columns)):
+        if min(left := [total - count for total, count in zip(columns, row)]) >= 0:
+            yield from ((row, *rest) for rest in _tables(rows[1:], left))
+
+
+def lemma_1(rows: Sequence[int], columns: Sequence[int]) -> Finding:
+    """Over all tables with these margins, the rows' multinomial coefficients sum to the columns'."""
+    total = sum(math.prod(map(_ways, table)) for table in _tables(rows, columns))
+    failed = unmet({"the margins have the same total": sum(rows) == sum(columns)})
+    return Finding(
+        "Lemma 1", {"tables": Fraction(total)}, "==", {"columns": Fraction(_ways(columns))}, failed
+    )
+
+
+def lemma_2(model: Model, at: Rationals | None = None) -> Finding:
+    """The Fisher information is Σ_j (1/p_j) u_j u_jᵀ, with u_j = Σ_i p_ij (a_ij/θ − b_ij/(1−θ))."""
+    point, names = point_for(at, model), model.parameters
+    zero = np.full((len(names), len(names)), Fraction(0))
+    yes, no, cross = zero, zero, zero
+    for equation in filter(None, model.equations):
+        a, b = (np.full(len(names), Fraction(0)) for _ in range(2))
+        for term in equation:
+            branch = polynomial.value_at([term], point)
+            for name, successes, failures in term[1]:
+                a[names.index(name)] += branch * successes / point[name]
+                b[names.index(name)] += branch * failures / (1 - point[name])
+        p = polynomial.value_at(equation, point)
+        yes, no, cross = (
+            yes + np.outer(a, a) / p,
+            no + np.outer(b, b) / p,
+            cross - (np.outer(a, b) + np.outer(b, a)) / p,
+        )
+    return Finding(
+        "Lemma 2",
+        {"I": information(model, point)},
+        "==",
+        {"successes": yes, "failures": no, "cross terms": cross},
+    )
+
+
+def lemma_3(base: Model, category: str, scion: Model, at: Rationals | None = None) -> Finding:
+    """Replacing a category of probability p₀ by B gives I = I_A + p₀ I_B. Parameters may be shared."""
+    whole = compose.replace(base, [(category, scion)])
+    point, names = point_for(at, whole), whole.parameters
+    cells = base.find(category)
+    reach = sum(
+        p
+        for cell, p in zip(base.cells, exact.probabilities(base, values_for(base, point)))
+        if cell in cells
+    )
+    right = {
+        "I(A)": information(base, point, names),
+        "p I(B)": reach * information(scion, point, names),
+    }
+    failed = unmet({"the categories are disjoint": disjoint([base.labels, scion.labels])})
+    return Finding("Lemma 3", {"I": information(whole, point)}, "==", right, failed)
+
+
+def source_monitoring(detect_new: bool) -> Model:
+    """1HTM-4, or with the parameter D3 for detecting new items 2HTM-5."""
+    guess: list[Node] = [Fork("g"), Leaf("A"), Leaf("B")]
+    unsure: list[Node] = [Fork("b"), *guess, Leaf("New")]
+    old = [single([Fork("D"), Fork("d"), Leaf(source), *guess, *unsure]) for source in "AB"]
+    new = single([Fork("D3"), Leaf("New")] * detect_new + unsure)
+    return compose.forest([("fromA", old[0]), ("fromB", old[1]), ("new", new)])
+
+
+def proposition_1(n: Sizes = 1, measure: str = "fisher", at: Rationals | None = None) -> Finding:
+    """1HTM-4 and 2HTM-5 have the same distributions, and so the same C_NML.
+
+    At the exact level, the paper's map takes the point `at` of 2HTM-5 to one of 1HTM-4 with the
+    same probabilities. A value outside the cube would be an error.
+    """
+    small, large = source_monitoring(False), source_monitoring(True)
+    preconditions(measure, allowed=("fisher", "nml"))
+    if measure == "nml":
+        return Finding(
+            "Proposition 1",
+            {"C(1HTM-4)": measured(measure, small, n)},
+            "==",
+            {"C(2HTM-5)": measured(measure, large, n)},
+        )
+    point = point_for(at, large)
+    detect, source, bias, new = (point[name] for name in ("D", "d", "b", "D3"))
+    memory = (bias * new + detect * (1 - bias)) / (bias * new + 1 - bias)
+    mapped = {"D": memory, "d": source * detect / memory, "b": bias * (1 - new), "g": point["g"]}
+
+    def p(model: Model, values: Rationals) -> Exact:
+        return np.array(exact.probabilities(model, values_for(model, values)))
+
+    left = {"1HTM-4 at the same values": p(small, point), "map": p(small, mapped) - p(small, point)}
+    return Finding("Proposition 1", left, "==", {"2HTM-5": p(large, point)})
+
+
+def _saturated_nml(categories: int, n: int) -> float:
+    return math.log(
+        sum(
+            multinomial_probability(x, [count / n for count in x])
+            for x in compositions(n, categories)
+        )
+    )
+
+
+def ubmpt(tree: Model, n: int = 1, measure: str = "fia", at: Rationals | None = None) -> Finding:
+    """A tree with J leaves, J categories and J−1 parameters is the multinomial, whatever its shape.
+
+    C_FIA = ((J−1)/2) ln(N/2π) + (J/2) ln π − ln Γ(J/2).
+    """
+    count = len(compose.only_tree(tree).labels)
+    failed = unmet(preconditions(measure, tree) | {
+        "each category has one leaf": tree.size == count,
+        "each fork has a free parameter of its own": len(tree.parameters) == tree.size - 1 and not tree.constraints,
+    })  # fmt: skip
+    right: Side
+    if measure == "fisher":
+        point = values_for(tree, point_for(at, tree))
+        slopes = np.array(exact.jacobian(tree, point))[:-1]
+        multinomial = determinant(slopes.T.dot(slopes)) / math.prod(
+            exact.probabilities(tree, point)
+        )
+        return Finding(
+            "uBMPT",
+            {"det I": determinant(information(tree, point))},
+            "==",
+            {"multinomial": multinomial},
+            failed,
+        )
+    if measure == "fia":
+        right = {
+            "ln N": (count - 1) / 2 * math.log(n / 2 / math.pi),
+            "ln pi": count / 2 * math.log(math.pi),
+            "ln Gamma": -math.lgamma(count / 2),
+        }
+    else:
+        right = {"multinomial": _saturated_nml(count, n)}
+    return Finding("uBMPT", {"C": measured(measure, tree, n)}, "==", right, failed)
+
+
+def ubmpt_is_largest(tree: Model, n: int) -> Finding:
+    """No tree with J categories has a larger C_NML than the multinomial."""
+    right = {"multinomial": _saturated_nml(len(compose.only_tree(tree).labels), n)}
+    return Finding("The uBMPT is largest", {"C": measured("nml", tree, n)}, "<=", right)
+
+
+def nesting(inner: Model, outer: Model, n: Sizes, measure: str = "nml") -> Finding:
+    """A nested model has no larger C_NML; nor a larger C_FIA, if the dimensions are equal."""
+    failed = unmet(preconditions(measure, inner, outer, allowed=("nml", "fia")) | {
+        "the first model is nested in the second": equivalence.nested(inner, outer),
+        "the dimensions are equal": measure == "nml" or dimension(inner) == dimension(outer),
+        "the first model is identified": measure == "nml" or identify(inner).identified,
+    })  # fmt: skip
+    return Finding(
+        "Nesting",
+        {"C(inner)": measured(measure, inner, n)},
+        "<=",
+        {"C(outer)": measured(measure, outer, n)},
+        failed,
+    )
+
+
+def order_constraint(model: Model, chain: Sequence[str], n: Sizes, measure: str = "fia") -> Finding:
+    """Ordering K exchangeable parameters lowers C_FIA by ln K!, and C_NML by strictly less."""
+    ordered = compose.where(
+        model, [Relation(low, "<", high) for low, high in itertools.pairwise(chain)]
+    )
+    failed = unmet(preconditions(measure, model, allowed=("nml", "fia")) | {
+        "the parameters are exchangeable": all(_exchangeable(model, n, *pair) for pair in itertools.pairwise(chain)),
+        "there are at least two of them": len(set(chain)) == len(chain) > 1,
+    })  # fmt: skip
+    left = {"C": measured(measure, model, n), "ln K!": -math.lgamma(len(chain) + 1)}
+    return Finding(
+        "Order constraint",
+        left,
+        "==" if measure == "fia" else "<",
+        {"C(ordered)": measured(measure, ordered, n)},
+        failed,
+    )
+
+
+def _exchangeable(model: Model, n: Sizes, first: str, second: str) -> bool:
+    """Whether swapping them only permutes categories, and trees of equal size."""
+    swapped, point = naming.rename(model, [(first, second), (second, first)]), GenericPoint()
+
+    def trees(which: Model) -> Counter[object]:
+        values = (sorted(map(point.value, tree.equations.values())) for tree in which.resolved)
+        return Counter(zip(model.sizes(n), map(tuple, values)))
+
+    return swapped.constraints == model.constraints and trees(model) == trees(swapped)

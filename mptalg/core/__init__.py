@@ -1,0 +1,1 @@
+"""Trees, models, constraints and exact probabilities. Knows no syntax."""

@@ -1,0 +1,100 @@
+"""Probabilities, Jacobian and Fisher information in rational arithmetic."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import TypeAlias
+
+from mptalg.core import polynomial
+from mptalg.core.model import Model, Sizes
+from mptalg.core.polynomial import Polynomial
+from mptalg.errors import MptError, listing, plural, suggestion
+
+Point: TypeAlias = Mapping[str, float | Fraction] | Iterable[float | Fraction]
+"""Parameter values by name, or in the order of `model.parameters`."""
+Matrix: TypeAlias = list[list[Fraction]]
+
+_ROUNDING = 1e-9
+
+
+def point_of(model: Model, values: Point) -> dict[str, Fraction]:
+    """A value for each free parameter, checked against the model's constraints."""
+    if not isinstance(values, Mapping):
+        listed = list(values)
+        if len(listed) != len(model.parameters):
+            raise MptError(
+                f"{plural(len(listed), 'value')} for the parameters {listing(model.parameters)}"
+            )
+        values = dict(zip(model.parameters, listed))
+    point: dict[str, Fraction] = {}
+    for name, value in values.items():
+        if name not in model.written_parameters:
+            raise MptError(
+                f"the model has no parameter `{name}`",
+                help=suggestion(name, model.written_parameters, "parameters"),
+            )
+        if not 0 <= value <= 1:
+            raise MptError(f"`{name}` must lie between 0 and 1, not at {float(value)}")
+        exact = value if isinstance(value, Fraction) else Fraction(float(value))
+        meaning = model.constraints.meaning(name)
+        settled = point.setdefault(meaning, exact) if isinstance(meaning, str) else meaning
+        if abs(settled - exact) > _ROUNDING:
+            raise MptError(f"`{name}` is tied or fixed to {float(settled)}, not {float(value)}")
+    if missing := [name for name in model.parameters if name not in point]:
+        raise MptError(f"no value is given for {listing(missing)}")
+    for left, sign, right, _ in model.constraints.relations():
+        if sign == "<":
+            low, high = (point[x] if isinstance(x, str) else x for x in (left, right))
+            if low > high + _ROUNDING:
+                raise MptError(f"these values break the constraint `{left} < {right}`")
+    return point
+
+
+def probabilities(model: Model, values: Point) -> list[Fraction]:
+    point = point_of(model, values)
+    return [Fraction(polynomial.value_at(equation, point)) for equation in model.equations]
+
+
+def jacobian(model: Model, values: Point) -> Matrix:
+    """∂p_j/∂θ_s, with a row for each category."""
+    point, zero = point_of(model, values), Fraction(0)
+    gradients = (_gradient(equation, point) for equation in model.equations)
+    return [[gradient.get(name, zero) for name in model.parameters] for gradient in gradients]
+
+
+def fisher(model: Model, values: Point, n: Sizes = 1) -> Matrix:
+    """I_rs = Σ_j N_j (∂p_j/∂θ_r)(∂p_j/∂θ_s) / p_j, where N_j is the size of j's tree."""
+    point = point_of(model, values)
+    size = dict(zip(model.layout, map(Fraction, model.sizes(n))))
+    column = {name: s for s, name in enumerate(model.parameters)}
+    information = [[Fraction(0)] * len(column) for _ in column]
+    for (tree, label), equation in zip(model.cells, model.equations):
+        if not equation or not size[tree]:
+            continue
+        p = polynomial.value_at(equation, point)
+        if not p:
+            raise MptError(
+                f"the Fisher information is undefined here: `{tree}.{label}` has probability 0",
+                help="choose values strictly between 0 and 1",
+            )
+        gradient = _gradient(equation, point)
+        for r, slope in gradient.items():
+            weighted = size[tree] * slope / p
+            for s, other in gradient.items():
+                information[column[r]][column[s]] += weighted * other
+    return information
+
+
+def _gradient(equation: Polynomial, point: Mapping[str, Fraction]) -> dict[str, Fraction]:
+    gradient: dict[str, Fraction] = {}
+    for c, factors in equation:
+        values = [point[name] ** a * (1 - point[name]) ** b for name, a, b in factors]
+        whole = c * math.prod(values)
+        for i, (name, a, b) in enumerate(factors):
+            x = point[name]
+            slope = a * x ** max(a - 1, 0) * (1 - x) ** b - b * x**a * (1 - x) ** max(b - 1, 0)
+            others = whole / values[i] if values[i] else c * math.prod(values[:i] + values[i + 1 :])
+            gradient[name] = gradient.get(name, Fraction(0)) + others * slope
+    return gradient

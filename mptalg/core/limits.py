@@ -1,0 +1,30 @@
+"""The sizes past which mptalg refuses before it spends time or memory."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from mptalg.errors import LimitError, Span
+
+
+class Limit(NamedTuple):
+    most: int
+    unit: str
+
+    def check(self, amount: int, span: Span | None = None) -> None:
+        if amount > self.most:
+            raise LimitError(f"this is past the limit of {self.most:,} {self.unit}", span)
+
+
+FILE_SIZE = Limit(10 * 2**20, "bytes (10 MB) in a model file")
+BRANCHES = Limit(200_000, "branches")
+PARAMETERS = Limit(2_000, "parameters")
+DEPTH = Limit(2_000, "levels of depth")
+ROWS = Limit(1_000_000, "data rows")
+DIGITS = Limit(1_000, "digits in a number")
+SAMPLE_SIZE = Limit(10**15, "observations in a tree")
+CALLS = Limit(200_000, "different function calls in a statement")
+BUILT = Limit(10_000_000, "branches built on the way to one model")
+TABLE_SIZE = Limit(2**30, "bytes (1 GB) in a data file")
+TREES = Limit(10_000_000, "trees in an enumeration")
+DRAWN = Limit(3_000, "branches in a drawing")

@@ -1,0 +1,1 @@
+"""The .mpt language: text, AST, checked program, values, and back to text."""

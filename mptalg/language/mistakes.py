@@ -1,0 +1,159 @@
+"""Syntax errors in the user's terms: what was expected, and the usual reason."""
+
+from __future__ import annotations
+
+import itertools
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import lark
+from lark import Token
+
+from mptalg.errors import MptError, Span, closest
+
+_STATEMENTS = ("let", "model", "assert", "property", "params", "categories")
+_PAIRS = {"(": ")", "[": "]", "{": "}"}
+_OPERANDS = ("NAME", "DOTTED", "NUMBER", "CLOSE")
+_WANTED = {
+    "COLON": "`:`", "CLOSE": "`)`", "CLOSE_LIST": "`]`", "CLOSE_BLOCK": "`}`", "NAME": "a name",
+    "NUMBER": "a number", "EQUALS": "`=`", "ORDER": "`<`", "COMMA": "`,`", "TREE": "`tree`",
+    "OPEN": "`(`", "OPEN_BLOCK": "`{`", "ASSERT": "`assert`",
+}  # fmt: skip
+_CHARACTERS = {
+    "`": "close the quoted name with a second backtick on the same line",
+    '"': "close the text with a second quote on the same line",
+    "'": "text takes double quotes, and labels take backticks",
+    "“": 'write straight double quotes: "',
+    ";": "no semicolons are needed; constraints are separated by commas",
+    "!": "write `not`, as in `not x == y`",
+    "&": "write `and` in a claim, or a comma between constraints",
+    "%": "comments start with #",
+    ".": "a decimal point needs a digit after it, and a dot in a name needs a name around it",
+}
+
+
+def explain(
+    error: lark.UnexpectedInput, span: Span, start: str, stream: Iterable[Token]
+) -> MptError:
+    def place(first: int | None, last: int | None) -> Span:
+        return Span(span.source, span.start + (first or 0), span.start + (last or 0))
+
+    if isinstance(error, lark.UnexpectedCharacters):
+        position, char = error.pos_in_stream or 0, error.char
+        shown = (
+            f"`{char}`"
+            if char.isascii() and char.isprintable()
+            else f"U+{ord(char):04X} {unicodedata.name(char, '')}".strip()
+        )
+        remedy = _CHARACTERS.get(char, "quote a name with unusual characters in backticks")
+        if char == "," and start == "formula":
+            remedy = "write decimals with a point, as in 0.5"
+        return MptError(f"unexpected character {shown}", place(position, position + 1), remedy)
+    assert isinstance(error, lark.UnexpectedToken)
+    token, at_end = error.token, error.token.type == "$END"
+    before = _read_before(stream, None if at_end else token.start_pos)
+    if at_end:
+        end = before[-1].end_pos if before else 0
+        here, found = (
+            place(end, end),
+            "the end of the " + ("file" if start == "program" else "line"),
+        )
+    else:
+        here, found = place(token.start_pos, token.end_pos), f"`{token}`"
+    accepted = (
+        set(error.interactive_parser.accepts()) if len(before) < 20_000 else set(error.expected)
+    )
+    opened = _open_brackets(before)
+    wanted = [text for kind, text in _WANTED.items() if kind in accepted]
+    if "NUMBER" in accepted:
+        wanted = ["a name or a number" if "OPEN" not in accepted else "an expression"]
+    elif "PLUS" in accepted:
+        wanted = [text for text in wanted if text not in ("`(`", "`<`")]
+    if "LET" in accepted:
+        wanted = ["`let`, `model`, `assert` or `property`"]
+    message = f"expected {' or '.join(wanted) or 'an operator'}, found {found}"
+    remedy = _remedy(token, before, opened, accepted, start)
+    if not remedy and opened and f"`{_PAIRS[before[opened[-1]]]}`" in wanted:
+        bracket = before[opened[-1]]
+        opening = place(bracket.start_pos, bracket.end_pos)
+        remedy = f"the `{bracket}` at line {opening.line}, column {opening.column} is still open"
+    if start == "formula" and token == "(" and before and before[-1].type == "NAME":
+        here = place(before[-1].start_pos, token.end_pos)
+        message = f"`{before[-1]}(` is neither a parameter nor a product"
+    return MptError(message, here, remedy)
+
+
+def _read_before(stream: Iterable[Token], position: int | None) -> list[Token]:
+    return list(
+        itertools.takewhile(lambda t: position is None or (t.start_pos or 0) < position, stream)
+    )
+
+
+def _open_brackets(tokens: Sequence[Token]) -> list[int]:
+    opened: list[int] = []
+    for k, token in enumerate(tokens):
+        if token in _PAIRS:
+            opened.append(k)
+        elif token in _PAIRS.values():
+            opened.pop()
+    return opened
+
+
+def _remedy(
+    token: Token, before: Sequence[Token], opened: Sequence[int], accepted: set[str], start: str
+) -> str | None:
+    last = before[-1] if before else Token("", "")
+    if last.type == "NUMBER" and token.type == "NAME" and last.end_pos == token.start_pos:
+        return "write `*` between factors; a name that starts with a digit needs backticks"
+    if start == "formula":
+        if last.type == "NAME" and token == "(":
+            return "an MPT equation has no functions, and names have no brackets; write `*` between factors"
+        return (
+            "write `*` between factors"
+            if last.type in _OPERANDS and token.type in (*_OPERANDS[:3], "OPEN")
+            else None
+        )
+    if start == "constraints":
+        if len(before) > 1 and before[-2] == "," and last.type == "NUMBER":
+            return "write decimals with a point, as in 0.5"
+        return "constraints look like `a = b`, `c = 0.5` or `d < e < f`, separated by commas"
+    inside = before[opened[-1] :] if opened else []
+    if token.isalpha() and token.type == token.upper() and "NAME" in accepted:
+        if token in _STATEMENTS and token.line != last.line:
+            return "the statement before this one is not finished"
+        return f"`{token}` is a keyword; to use it as a name, quote it in backticks"
+    if token.type == "WHERE" or (
+        "where" in inside
+        and "," in inside[inside.index("where") :]
+        and len(before) > len(inside)
+        and before[-len(inside) - 1].type == "NAME"
+    ):  # type: ignore[arg-type]
+        return "put parentheses around a model with `where`, unless it is the last argument"
+    if (
+        last.type == "NAME"
+        and token.type in ("NAME", "EQUALS")
+        and (word := closest(last, _STATEMENTS))
+    ):
+        return f"did you mean `{word}`?"
+    if token.type == "NAME" and (word := closest(token, (*_STATEMENTS, "where", "tree"))):
+        return f"did you mean `{word}`?"
+    if token == "=":
+        statement = next((t for t in reversed(before) if t in _STATEMENTS), None)
+        return (
+            "compare with `==`"
+            if statement == "assert"
+            else "a definition starts with `let` or `model`"
+        )
+    if "COLON" in accepted and "QMARK" in accepted:
+        return "`p ? X : Y` needs both outcomes"
+    if token.type == "ORDER":
+        return "join comparisons with `and`"
+    if token == "," and "TREE" in accepted:
+        return "trees are not separated by commas"
+    if "TREE" in accepted and last == "{":
+        return "write `tree name = ...` for each tree, or `equations { ... }`"
+    if token.type == "TREE":
+        return "trees stand in braces: `model m = { tree name = ... }`"
+    if token.type == "NAME" and "LET" in accepted:
+        return "a definition starts with `let` or `model`; constraints follow `where`, separated by commas"
+    return None

@@ -1,0 +1,156 @@
+"""`assert` and `property`: verdicts, and counterexamples as `.mpt` text."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import attrs
+
+from mptalg.analysis.complexity import generator
+from mptalg.checking.claims import Judge, Outcome
+from mptalg.checking.verdicts import Verdict
+from mptalg.core.model import Model
+from mptalg.errors import MptError
+from mptalg.language import syntax
+from mptalg.language.evaluator import Module
+from mptalg.language.parser import tokens
+from mptalg.language.printer import expression_text, quoted
+from mptalg.numeric import work
+
+EXAMPLES = 100
+
+
+@attrs.frozen
+class Verification:
+    line: int
+    claim: str
+    verdict: Verdict
+    counterexample: str | None = None
+    """A program that refutes the claim again."""
+    cases: int | None = None
+    """For a property, how many generated cases met its `given`."""
+    detail: str = ""
+
+
+def verify(module: Module, examples: int = EXAMPLES, seed: int = 0) -> Iterator[Verification]:
+    generator(seed)
+    if examples < 1:
+        raise MptError(f"a property needs at least 1 example, not {examples}")
+    source, judge = module.evaluator.program.source, Judge(seed)
+    for statement in module.evaluator.program.statements:
+        if isinstance(statement, syntax.Assertion):
+            span = statement.claim.span(source)
+            work.report(f"Checking line {span.line}")
+            verdict, detail = judge.decide(module.claims[statement])
+            yield Verification(
+                statement.span(source).line, _one_line(span.text), verdict, detail=detail
+            )
+        elif isinstance(statement, syntax.Property):
+            yield _property(module, statement, examples, seed)
+
+
+def _one_line(text: str) -> str:
+    pieces, end = [], 0
+    for token in tokens(text):
+        pieces.append(" " * (token.start_pos != end) + token)
+        end = token.end_pos or 0
+    return "".join(pieces)
+
+
+def _property(module: Module, statement: syntax.Property, examples: int, seed: int) -> Verification:
+    from mptalg.checking import conjectures
+
+    evaluator = module.evaluator
+    names = {
+        x.text
+        for s in (*_needed(module, statement), statement)
+        for x in syntax.walk(s)
+        if isinstance(x, syntax.Name)
+    }
+    for value in evaluator.values.values():
+        names.update((*value.labels, *value.written_parameters) if isinstance(value, Model) else ())
+    variables = [
+        conjectures.Variable(v.name.text, v.kind, v.of and v.of.text, v.values)
+        for v in statement.variables
+    ]
+
+    def judge_case(case: Mapping[str, Any]) -> Outcome | None:
+        judge = Judge(seed, generated=True)
+        scope = {name: Fraction(x) if isinstance(x, int) else x for name, x in case.items()}
+        if (
+            statement.given
+            and judge.decide(evaluator.run(statement.given, scope)).verdict != Verdict.HOLDS
+        ):
+            return None
+        return judge.decide(evaluator.run(statement.claim, scope))
+
+    found = conjectures.search(variables, judge_case, names | set(evaluator.lets), examples, seed)
+    text = found.case and _counterexample(module, statement, found.case)
+    line = statement.span(evaluator.program.source).line
+    return Verification(
+        line, statement.name.text, found.verdict, text or None, found.cases, found.detail
+    )
+
+
+def _needed(module: Module, statement: syntax.Property) -> list[syntax.Let]:
+    """The definitions that the property uses, directly or not, in their order."""
+    lets = module.evaluator.lets
+    needed: set[syntax.Let] = set()
+    pending: list[tuple[syntax.Node, set[str]]] = [
+        (statement, {v.name.text for v in statement.variables})
+    ]
+    while pending:
+        node, bound = pending.pop()
+        for name in syntax.walk(node):
+            let = (
+                lets.get(name.text)
+                if isinstance(name, syntax.Name) and name.text not in bound
+                else None
+            )
+            if let and let.end <= node.start and let not in needed:
+                needed.add(let)
+                pending.append((let, {x.text for x in let.arguments}))
+    return sorted(needed, key=lambda let: let.start)
+
+
+def _counterexample(module: Module, statement: syntax.Property, case: Mapping[str, Any]) -> str:
+    source = module.evaluator.program.source
+    needed = _needed(module, statement)
+    claims = [node for node in (statement.given, statement.claim) if node]
+    used = {x.text for node in claims for x in syntax.walk(node) if isinstance(x, syntax.Name)}
+    # As a `let`, a variable would capture the same name in the definitions that come with it.
+    taken = {x.text for let in needed for x in syntax.walk(let) if isinstance(x, syntax.Name)}
+    new = {name: name + "_" * (name in taken) for name in case}
+    declared = module.evaluator.position
+
+    def text_of(root: syntax.Node, renamed: Mapping[str, str]) -> str:
+        edits: dict[tuple[int, int], str] = {}
+        for node in syntax.walk(root):
+            if isinstance(node, syntax.Name) and renamed.get(node.text, node.text) != node.text:
+                edits[node.start, node.end] = quoted(renamed[node.text])
+            elif isinstance(node, syntax.Name) and node.text in declared:
+                edits[node.start, node.end] = quoted(node.text, always=True)
+            elif (
+                isinstance(node, syntax.Call)
+                and node.function.text == "load"
+                and isinstance(path := node.arguments[0], syntax.Text)
+            ):
+                # The text must work wherever it is saved.
+                folder = os.path.dirname(os.path.abspath(source.name))
+                edits[path.start, path.end] = f'"{os.path.join(folder, path.value)}"'
+        text = root.span(source).text
+        for (start, end), piece in sorted(edits.items(), reverse=True):
+            text = text[: start - root.start] + piece + text[end - root.start :]
+        return text
+
+    lines = [text_of(let, {}) for let in needed]
+    for name, value in case.items():
+        shown = expression_text(value) if isinstance(value, Model) else str(value)
+        lines += [f"let {quoted(new[name])} = {shown}"] * (name in used)
+    lines += [f"assert {text_of(statement.claim, new)}"]
+    if statement.given:
+        lines.insert(-1, f"assert {text_of(statement.given, new)}")
+    return "\n".join(lines) + "\n"

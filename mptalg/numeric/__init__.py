@@ -1,0 +1,1 @@
+"""Models as arrays: rank, fitting, C_FIA and C_NML."""

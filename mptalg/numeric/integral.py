@@ -1,0 +1,173 @@
+"""The integral of √det I by adaptive, randomised quasi-Monte Carlo."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mptalg.errors import UnavailableError
+from mptalg.numeric import sobol, warp, work
+from mptalg.numeric.arrays import LANES, Bits, Floats
+from mptalg.numeric.design import Design
+from mptalg.numeric.lowering import cost, lower
+from mptalg.numeric.region import in_angles, region_of
+
+REPLICATES = 32
+_CHUNK = 4e6
+# Below this effective size the spread of the replicates says little about the error.
+_LEAST_EFFECTIVE_SIZE = 500
+_ROUNDING = 1e-11
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float = 0.0
+    """A standard error; 0 for an exact value."""
+
+
+class Sample(NamedTuple):
+    log_weight: Floats
+    pivot_ratio: Floats
+    warped: Floats
+    theta: Floats
+
+
+class Integrand:
+    """√det I of a design with full rank, with the warp that has been fitted to it so far."""
+
+    def __init__(self, design: Design) -> None:
+        self.table = lower(design.equations, design.parameters)
+        self.sizes = np.array(design.cell_sizes, dtype=np.float64)
+        self.region = in_angles(region_of(design.model.constraints, design.parameters))
+        self.dimensions = len(design.parameters)
+        self.knots = warp.no_warp()
+        self.cost = cost(self.table)
+
+    def sample(self, keys: Bits, start: int, count: int, keep: str = "") -> Sample:
+        """Points `start` onwards of each replicate. `keep` names a field of Sample to fill in."""
+        from mptalg.numeric.kernels.sampling import fisher_weights
+
+        shape = (len(keys), count)
+        sample = Sample(
+            np.empty(shape),
+            np.empty(shape),
+            np.empty((self.dimensions * (keep == "warped"), len(keys) * count)),
+            np.empty((self.dimensions * (keep == "theta"), len(keys) * count)),
+        )
+        directions = sobol.directions(self.dimensions)
+        arguments = self.table, self.sizes, self.region, self.knots, directions
+        fisher_weights(*arguments, keys, start // LANES, *sample)
+        return sample
+
+    def adapt(self, rng: np.random.Generator, budget: float) -> None:
+        """Fit the warp to pilot samples, tempered so that a few points never decide it."""
+        count = LANES << math.ceil(math.log2(self.dimensions))
+        replicates = min(8, max(1, 2**23 // (count * self.dimensions)))
+        count = min(count, LANES << 6)
+
+        def pilot(keys: Bits) -> Sample:
+            return self.sample(keys[None], 0, count, keep="warped")
+
+        untempered = 0
+        for _ in range(int(min(40, max(3, budget / (replicates * count * self.cost))))):
+            keys = sobol.keys(rng, replicates, self.dimensions)
+            samples = list(work.spread(pilot, keys, "Adapting the sampler", replicates))
+            log_weight = np.hstack([sample.log_weight[0] for sample in samples])
+            if not np.isfinite(log_weight).any():
+                return
+            weight, power = warp.tempered(log_weight, len(log_weight) / 5)
+            self.knots = warp.fitted_knots(np.hstack([sample.warped for sample in samples]), weight)
+            untempered += power == 1
+            if untempered == 2 or warp.effective_size(log_weight) > len(log_weight) / 2:
+                return
+
+
+class _Sums:
+    """Running sums of the weights, in logarithms, for each replicate."""
+
+    def __init__(self, integrand: Integrand, rng: np.random.Generator) -> None:
+        self.integrand = integrand
+        self.keys = sobol.keys(rng, REPLICATES, integrand.dimensions)
+        self.count = 0
+        # Columns: the weights, their squares, and the weights near the noise of rounding.
+        self.logs = np.full((REPLICATES, 3), -np.inf)
+
+    def extend_to(self, count: int) -> None:
+        most = max(LANES, min(int(_CHUNK / self.integrand.cost), 2**16) // LANES * LANES)
+        new = count - self.count
+        groups = work.slices(REPLICATES, max(1, most // new))
+        starts = range(self.count, count, most)
+        chunks = ((group, start, min(most, count - start)) for start in starts for group in groups)
+        total = len(groups) * len(starts)
+        for group, logs in work.spread(self._chunk, chunks, "Integrating", total):
+            self.logs[group] = np.logaddexp(self.logs[group], logs)
+        self.count = count
+
+    def _chunk(self, chunk: tuple[slice, int, int]) -> tuple[slice, Floats]:
+        group, start, count = chunk
+        sample = self.integrand.sample(self.keys[group], start, count)
+        top = max(float(sample.log_weight.max()), -1e300)
+        weight = np.exp(sample.log_weight - top)
+        sums = [
+            weight.sum(1),
+            np.square(weight).sum(1),
+            weight.sum(1, where=sample.pivot_ratio < 1e-11),
+        ]
+        with np.errstate(divide="ignore"):
+            return group, (*np.log(sums).T, top, 2 * top, top)
+
+    def estimate(self) -> Estimate:
+        top = self.logs[:, 0].max()
+        if not np.isfinite(top):
+            return Estimate(-math.inf, math.inf)
+        means = np.exp(self.logs[:, 0] - top)
+        error = means.std(ddof=1) / means.mean() / math.sqrt(REPLICATES)
+        return Estimate(
+            float(top + math.log(means.mean() / self.count)), max(float(error), _ROUNDING)
+        )
+
+    def shares(self) -> tuple[float, float]:
+        """The effective sample size, and the share of the integral that rounding may have bent."""
+        total, squares, doubtful = np.logaddexp.reduce(self.logs)
+        if not np.isfinite(total):
+            return 0.0, 1.0
+        return math.exp(2 * total - squares), math.exp(doubtful - total)
+
+
+def integrate(
+    integrand: Integrand, tol: float, rng: np.random.Generator, budget: float
+) -> Estimate:
+    """ln ∫ √det I dθ. Points are added until the error reaches `tol` or the budget is spent.
+
+    The budget is in the nominal nanoseconds of `lowering.cost`.
+    """
+    most = max(LANES, int(budget / integrand.cost / REPLICATES) // LANES * LANES)
+    most = min(most, 2**sobol.BITS)
+    sums = _Sums(integrand, rng)
+    sums.extend_to(min(most, 4 * LANES))
+    if sums.estimate().error > 4 * tol:
+        integrand.adapt(rng, budget / 4)
+        sums = _Sums(integrand, rng)
+        sums.extend_to(min(most, 4 * LANES))
+    # Stopping at the first error below tol would favour errors that are too small by chance.
+    while sums.count < most and (
+        (excess := sums.estimate().error / (0.9 * tol)) > 1
+        or sums.shares()[0] < _LEAST_EFFECTIVE_SIZE
+    ):
+        growth = 2.0 if excess > 1.3 or sums.count < 2**13 else 1.5
+        sums.extend_to(min(most, int(sums.count * growth)) // LANES * LANES)
+    estimate, (size, doubtful) = sums.estimate(), sums.shares()
+    if doubtful > max(estimate.error, tol):
+        raise UnavailableError(
+            "the Fisher information is too close to singular for floating-point arithmetic",
+            help="the data could hardly tell some parameters apart; tie or fix some of them",
+        )
+    if size < _LEAST_EFFECTIVE_SIZE:
+        raise UnavailableError(
+            f"the integral over {integrand.dimensions} parameters rests on too few points "
+            f"(effectively {size:.0f}) for an honest error",
+            help="a larger budget may help",
+        )
+    return estimate

@@ -1,0 +1,149 @@
+"""Scrambled Sobol points, their map into the constraints, and the integrand of C_FIA."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mptalg.numeric.arrays import LANES, Bits, Floats
+from mptalg.numeric.kernels.compiler import kernel, routine
+from mptalg.numeric.kernels.elementary import ln, quarter_sine
+from mptalg.numeric.kernels.information import allocate, evaluate, factorise, lane_rows
+from mptalg.numeric.lowering import Table
+from mptalg.numeric.region import Region
+
+_LANE_BITS = LANES.bit_length() - 1
+_EDGE = 1e-13
+# A pivot this small beside its diagonal entry is rounding noise.
+_NOISE = 1e-14
+
+
+@routine
+def _scramble(x: Any, shift: Any, multiplier: Any) -> Any:
+    """An Owen scramble of a bit-reversed coordinate, and the reversal.
+
+    Sums and products only carry upwards, so each digit is flipped by a hash of those before it.
+    """
+    u32 = np.uint32
+    x = u32(x ^ u32(x * u32(0x3D20ADEA)))
+    x = u32(u32(x + shift) * multiplier)
+    x = u32(x ^ u32(x * u32(0x05526C56)))
+    x = u32(x ^ u32(x * u32(0x53A22864)))
+    x = u32(u32(x >> u32(1)) & u32(0x55555555) | u32(u32(x & u32(0x55555555)) << u32(1)))
+    x = u32(u32(x >> u32(2)) & u32(0x33333333) | u32(u32(x & u32(0x33333333)) << u32(2)))
+    x = u32(u32(x >> u32(4)) & u32(0x0F0F0F0F) | u32(u32(x & u32(0x0F0F0F0F)) << u32(4)))
+    x = u32(u32(x >> u32(8)) & u32(0x00FF00FF) | u32(u32(x & u32(0x00FF00FF)) << u32(8)))
+    return u32(u32(x >> u32(16)) | u32(x << u32(16)))
+
+
+@kernel
+def sobol_block(directions: Bits, keys: Bits, block: int, u: Floats) -> None:
+    """Points number LANES·block onwards, one in each column of u. `keys` pick the scramble."""
+    digits = np.zeros(LANES, dtype=np.uint32)
+    for s in range(len(u)):
+        digits[0] = 0
+        for bit in range(directions.shape[1] - _LANE_BITS):
+            if block >> bit & 1:
+                digits[0] ^= directions[s, bit + _LANE_BITS]
+        for bit in range(_LANE_BITS):
+            for i in range(1 << bit):
+                digits[i + (1 << bit)] = digits[i] ^ directions[s, bit]
+        shift, multiplier = keys[s, 0], np.uint32(keys[s, 1] | np.uint32(1))
+        for i in range(LANES):
+            u[s, i] = (_scramble(digits[i], shift, multiplier) + 0.5) * 2.0**-32
+
+
+@kernel
+def warp(knots: Floats, u: Floats, log_jacobian: Floats) -> None:
+    """Move each coordinate through its piecewise linear map, and add ln of the slopes."""
+    pieces = knots.shape[1] - 1
+    for s in range(len(knots)):
+        for i in range(u.shape[1]):
+            position = u[s, i] * pieces
+            k = np.uint32(min(position, pieces - 0.5))
+            width = knots[s, k + np.uint32(1)] - knots[s, k]
+            u[s, i] = knots[s, k] + (position - k) * width
+            log_jacobian[i] += ln(width * pieces)
+
+
+@kernel
+def place(region: Region, u: Floats, log_jacobian: Floats) -> None:
+    """Map points of the cube onto the region, and add ln of the Jacobian. Nothing is rejected.
+
+    Each parameter is drawn above those below it, as the least of `mass` uniform draws. For a
+    chain or a forest the Jacobian is then constant; for any other order it is bounded.
+    """
+    for k in range(len(region.ascending)):
+        s = region.ascending[k]
+        low, high, mass = region.low[s], region.high[s], region.mass[s]
+        edges = range(region.edge_start[k], region.edge_start[k + 1])
+        if not len(edges) and mass == 1.0 and high - low == 1.0:
+            continue
+        for i in range(u.shape[1]):
+            floor = low
+            for e in edges:
+                floor = max(floor, u[region.edges[e, 0], i])
+            room, above = max(high - floor, 1e-300), ln(max(1.0 - u[s, i], 1e-300))
+            u[s, i] = high - room * math.exp(above / mass)
+            log_jacobian[i] += ln(room / mass) + above * (1.0 / mass - 1.0)
+
+
+@kernel
+def fisher_weights(
+    table: Table,
+    sizes: Floats,
+    region: Region,
+    knots: Floats,
+    directions: Bits,
+    keys: Bits,
+    first_block: int,
+    log_weight: Floats,
+    pivot_ratio: Floats,
+    warped: Floats,
+    points: Floats,
+) -> None:
+    """ln(√det I(θ) · dθ/du) at Sobol points u, with a row of `log_weight` for each set of keys.
+
+    θ = sin²(πt/2) makes the weight bounded (Proposition 9). `warped` and `points`, unless they
+    are empty, get each point after the warp and as θ.
+    """
+    lanes = allocate(table)
+    count = len(lanes.theta)
+    u, diagonal = lane_rows(count), lane_rows(count)
+    total, least = np.zeros(LANES), np.zeros(LANES)
+    theta, rest, matrix = lanes.theta, lanes.rest, lanes.matrix
+    for j in range(len(sizes)):
+        for i in range(LANES):
+            lanes.weight[j, i] = sizes[j]
+    for replicate in range(len(keys)):
+        for start in range(0, log_weight.shape[1], LANES):
+            sobol_block(directions, keys[replicate], first_block + start // LANES, u)
+            for i in range(LANES):
+                total[i] = count * math.log(math.pi)
+            warp(knots, u, total)
+            for s in range(len(warped)):
+                for i in range(LANES):
+                    warped[s, replicate * log_weight.shape[1] + start + i] = u[s, i]
+            place(region, u, total)
+            for s in range(count):
+                for i in range(LANES):
+                    t = u[s, i] if u[s, i] > _EDGE else _EDGE
+                    t = t if t < 1.0 - _EDGE else 1.0 - _EDGE
+                    theta[s, i], rest[s, i] = quarter_sine(t) ** 2, quarter_sine(1.0 - t) ** 2
+            for s in range(len(points)):
+                for i in range(LANES):
+                    points[s, replicate * log_weight.shape[1] + start + i] = theta[s, i]
+            evaluate(table, lanes, np.bool_(True))
+            for s in range(count):
+                for i in range(LANES):
+                    diagonal[s, i] = matrix[s, i] + 1e-290
+            factorise(table, matrix, diagonal, least)
+            for s in range(count):
+                for i in range(LANES):
+                    total[i] += 0.5 * ln(theta[s, i] * rest[s, i] / matrix[s, i] + 1e-300)
+            for i in range(LANES):
+                usable = least[i] > _NOISE
+                log_weight[replicate, start + i] = total[i] if usable else -np.inf
+                pivot_ratio[replicate, start + i] = least[i]

@@ -1,0 +1,168 @@
+"""How well the data determine the estimates: boundaries, standard errors and profile intervals."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mptalg.numeric.arrays import Flags, Floats, Ints
+from mptalg.numeric.optimum import Likelihood, Optimum, Search
+from mptalg.numeric.region import above, angle, probability
+
+# Log-likelihoods that differ by less than this, for each observation, count as equal.
+_FLAT = 1e-11
+_ACTIVE = 1e-7
+
+
+class Precision(NamedTuple):
+    determined: Flags
+    standard_error: Floats
+
+
+def snapped(likelihood: Likelihood, counts: Floats, best: Optimum) -> Optimum:
+    """Put estimates exactly on the constraints that the interior-point method stops short of."""
+    if not len(likelihood.coupled):
+        return best
+    region, (kernel, theta) = likelihood.region, (best.kernel.copy(), best.theta.copy())
+    for reach in 1e-10, 1e-5:
+        moved = np.where(theta - region.low < reach, region.low, theta)
+        moved = np.where(region.high - moved < reach, region.high, moved)
+        for lower, higher in region.edges[::-1]:
+            close = moved[:, higher] - moved[:, lower] < reach
+            moved[close, lower] = np.minimum(moved[close, higher], region.high[lower])
+        rows = np.flatnonzero((moved != theta).any(axis=1))
+        value = likelihood.kernel(counts[rows], moved[rows])
+        good = value >= kernel[rows] - 0.1 * _FLAT * counts[rows].sum(axis=1)
+        kernel[rows[good]], theta[rows[good]] = value[good], moved[rows[good]]
+    return Optimum(kernel, theta)
+
+
+def at_bounds(likelihood: Likelihood, theta: Floats) -> tuple[Flags, Flags]:
+    """Which estimates are at 0 or 1, and which are held by an order or a bound."""
+    region = likelihood.region
+    held = ((theta <= region.low) & (region.low > 0)) | ((theta >= region.high) & (region.high < 1))
+    for lower, higher in region.edges:
+        held[:, [lower, higher]] |= (theta[:, higher] - theta[:, lower] < _ACTIVE)[:, None]
+    return (theta <= 0) | (theta >= 1), held
+
+
+def precision(likelihood: Likelihood, counts: Floats, best: Optimum, trading: Flags) -> Precision:
+    """Standard errors from the observed information, and which estimates are unique.
+
+    `trading` marks the parameters that the model itself does not identify. A flat direction of
+    the likelihood only raises a suspicion, which a refit away from the estimate settles.
+    """
+    theta, coupled = best.theta, likelihood.coupled
+    total = counts.sum(axis=1, keepdims=True) + 1e-300
+    gradient, diagonal, hessian = likelihood.curvature(counts, theta, coupled)
+    bounded = np.logical_or(*at_bounds(likelihood, theta))
+    variance = 1 / np.maximum(diagonal, 1e-30 * total + 1e-300)
+    suspect = np.zeros(theta.shape, dtype=np.bool_)
+    if len(coupled):
+        pressed = bounded & (np.abs(gradient) > 1e-6 * total)
+        hessian = hessian / total[:, :, None] + _walls(likelihood, theta, pressed)
+        values, vectors = np.linalg.eigh(hessian)
+        spread = np.einsum("rsk,rk->rs", np.square(vectors), 1 / (np.abs(values) + 1e-10))
+        variance[:, coupled], suspect[:, coupled] = spread / total, spread > 1e4
+        suspect[:, coupled] |= suspect.any(axis=1, keepdims=True) & bounded[:, coupled]
+    undetermined = (diagonal == 0) & (gradient == 0) & ~np.isin(np.arange(theta.shape[1]), coupled)
+    undetermined |= trading & ~bounded.any(axis=1, keepdims=True)
+    row, s = np.nonzero((suspect | trading) & ~undetermined)
+    for side in -1, 1:
+        limit = theta[row, s] + side * np.where(trading[row, s], 1e-3, 1e-2)
+        room = (likelihood.region.low[s] < limit) & (limit < likelihood.region.high[s])
+        r, p = row[room & ~undetermined[row, s]], s[room & ~undetermined[row, s]]
+        if len(r):
+            limit = limit[room & ~undetermined[row, s]]
+            moved = _beyond(likelihood, counts[r], theta[r], p, limit, side, effort=0)
+            undetermined[r, p] = moved.kernel > best.kernel[r] - _FLAT * total[r, 0]
+    return Precision(~undetermined, np.where(undetermined | bounded, np.nan, np.sqrt(variance)))
+
+
+def _walls(likelihood: Likelihood, theta: Floats, pressed: Flags) -> Floats:
+    """A steep curvature across each constraint that the likelihood presses against."""
+    region, coupled = likelihood.region, likelihood.coupled
+    walls = np.zeros((len(theta), len(coupled), len(coupled)))
+    diagonal = np.arange(len(coupled))
+    walls[:, diagonal, diagonal] = (pressed & ((theta <= region.low) | (theta >= region.high)))[
+        :, coupled
+    ]
+    for (lower, higher), pair in zip(region.edges, coupled.searchsorted(region.edges)):
+        tied = pressed[:, [lower, higher]].any(axis=1) & (
+            theta[:, higher] - theta[:, lower] < _ACTIVE
+        )
+        walls[:, pair[:, None], pair] += tied[:, None, None] * np.array([[1, -1], [-1, 1]])
+    return 1e6 * walls
+
+
+def _beyond(
+    likelihood: Likelihood,
+    counts: Floats,
+    guess: Floats,
+    s: Ints,
+    limit: Floats,
+    side: int,
+    effort: float,
+) -> Optimum:
+    """The best fit of each row with its parameter s at or past its limit, on the given side."""
+    region = likelihood.region
+    low, high = (np.tile(bound, (len(s), 1)) for bound in (region.low, region.high))
+    if side > 0:
+        low = np.maximum(low, above(region)[s] * limit[:, None])
+    else:
+        high = np.minimum(high, np.where(above(region).T[s], limit[:, None], 1.0))
+    return likelihood.maximise(counts, Search(effort, guess, low, high))
+
+
+def profile_intervals(
+    likelihood: Likelihood, counts: Floats, best: Optimum, z: float, parameters: Sequence[int]
+) -> Floats:
+    """For each row and parameter, the least and greatest value whose deviance is within z².
+
+    Asking for the best fit past a limit, and not at it, makes the deviance monotone, so the
+    interval also spans separate peaks.
+    """
+    row, s = np.repeat(np.arange(len(counts)), len(parameters)), np.tile(parameters, len(counts))
+    ends = [
+        _profile_end(
+            likelihood, counts[row], Optimum(best.kernel[row], best.theta[row]), s, z, side
+        )
+        for side in (-1, 1)
+    ]
+    return np.stack(ends, axis=1).reshape(len(counts), len(parameters), 2)
+
+
+def _profile_end(
+    likelihood: Likelihood, counts: Floats, best: Optimum, s: Ints, z: float, side: int
+) -> Floats:
+    """Secant steps on the root of the deviance against the angle, which is close to a line."""
+    end = (likelihood.region.high if side > 0 else likelihood.region.low)[s]
+    start = angle(best.theta[np.arange(len(s)), s])
+    span = np.maximum(side * (angle(end) - start) - 1e-7, 0)
+    distance = np.minimum(span, z / (np.pi * np.sqrt(counts.sum(axis=1) / 4 + 1)))
+    guess = best.theta.copy()
+    # Single climbs find the limit; a search from many starts then confirms it or moves it out.
+    for effort in 0, 0.5:
+        inner, outer = np.zeros(len(s)), np.full(len(s), np.inf)
+        last, last_root = np.zeros(len(s)), np.zeros(len(s))
+        rows = np.flatnonzero(distance < span if effort else span > 0)
+        for iteration in range(60):
+            if not len(rows):
+                break
+            here = distance[rows]
+            limit = probability(start[rows] + side * here)
+            found = _beyond(likelihood, counts[rows], guess[rows], s[rows], limit, side, effort)
+            guess[rows] = found.theta
+            root = np.sqrt(2 * np.maximum(best.kernel[rows] - found.kernel, 0))
+            inner[rows], outer[rows] = np.where(root < z, (here, outer[rows]), (inner[rows], here))
+            with np.errstate(divide="ignore", invalid="ignore"):
+                step = here + (z - root) * (here - last[rows]) / (root - last_root[rows])
+            trusted = (inner[rows] < step) & (step < outer[rows]) & (iteration < 12)
+            step = np.minimum(np.where(trusted, step, (inner[rows] + outer[rows]) / 2), span[rows])
+            last[rows], last_root[rows] = here, root
+            going = (np.abs(root - z) > 1e-5) & (np.abs(step - here) > 1e-10)
+            rows = rows[going]
+            distance[rows] = step[going]
+    return np.where(distance >= span, end, probability(start + side * distance))

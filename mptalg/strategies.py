@@ -1,0 +1,85 @@
+"""Hypothesis strategies for MPT models. They never filter, and shrink to small, readable trees.
+
+Every strategy that makes trees takes the options of `trees`.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import TypedDict, Unpack
+
+from hypothesis.strategies import SearchStrategy
+
+from mptalg.api.model import Model, public
+from mptalg.checking import generators
+from mptalg.checking.generators import Style
+
+__all__ = ["data_sets", "disjoint_pairs", "grafts", "merges", "models", "orders", "points", "trees"]
+
+
+class Options(TypedDict, total=False):
+    min_leaves: int
+    max_leaves: int
+    tied: bool
+    repeated: bool
+    constants: bool
+    identified: bool
+
+
+def trees(**options: Unpack[Options]) -> SearchStrategy[Model]:
+    """Single trees with at least one parameter and two categories.
+
+    `min_leaves` (2) and `max_leaves` (6) bound the size. `tied` (True) lets forks share a
+    parameter, `repeated` (True) lets leaves share a category, and `constants` (False) lets forks be
+    numbers. `identified` (False) gives only trees that are proved to be globally identified.
+    """
+    return generators.trees(Style(**options)).map(public)
+
+
+def models(
+    min_trees: int = 1, max_trees: int = 3, **options: Unpack[Options]
+) -> SearchStrategy[Model]:
+    """Models with several trees, which share labels and, if `tied`, may share parameters."""
+    return generators.models(Style(**options), min_trees, max_trees).map(public)
+
+
+def disjoint_pairs(
+    shared_parameters: bool = False, **options: Unpack[Options]
+) -> SearchStrategy[tuple[Model, Model]]:
+    """Two trees without a common category and, unless allowed, without a common parameter."""
+    return generators.pairs(Style(**options), shared_parameters).map(
+        lambda pair: (public(pair[0]), public(pair[1]))
+    )
+
+
+def grafts(
+    max_grafts: int = 2, shared_parameters: bool = False, **options: Unpack[Options]
+) -> SearchStrategy[tuple[Model, dict[str, Model]]]:
+    """A tree, and for some of its categories one of up to `max_grafts` other trees."""
+    cases = generators.grafts(Style(**options), max_grafts, shared_parameters)
+    return cases.map(
+        lambda case: (public(case[0]), {x: public(tree) for x, tree in case[1].items()})
+    )
+
+
+def merges(**options: Unpack[Options]) -> SearchStrategy[tuple[Model, tuple[str, ...]]]:
+    """A tree and some of its categories. With `identified`, it stays so when they are merged.
+
+    Where no merge would keep it so, one category is split first, which may exceed `max_leaves`.
+    """
+    return generators.merges(Style(**options)).map(lambda case: (public(case[0]), case[1]))
+
+
+def orders(model: Model, bounds: bool = False) -> SearchStrategy[Model]:
+    """The model under a partial order of its parameters, and with `bounds` also under bounds."""
+    return generators.orders(model, bounds).map(public)
+
+
+def points(model: Model) -> SearchStrategy[dict[str, Fraction]]:
+    """Rational parameter values strictly inside the model's constraints."""
+    return generators.points(model)
+
+
+def data_sets(model: Model, min_size: int = 0, max_size: int = 100) -> SearchStrategy[list[int]]:
+    """Counts in the order of `model.categories`. The sizes bound each tree's total."""
+    return generators.data_sets(model, min_size, max_size)
