@@ -239,6 +239,7 @@ def _united(parts: Sequence[Model], loose: Iterable[str] = ()) -> Constraints:
                     value = number_text(meaning) if isinstance(meaning, Fraction) else meaning
                     raise MptError(
                         f"one part has `{name} = {value}`, but another uses `{name}` without that",
-                        help="constrain the whole after joining, or rename the parameter in one part",
+                        help="constrain the whole after joining, "
+                        "or rename the parameter in one part",
                     )
     return solve(relation for constraints in distinct for relation in constraints.relations())

@@ -32,7 +32,8 @@ class Space:
             raise MptError(f"a tree needs at least 2 leaves, not {self.leaves}")
         if self.parameters is not None and not 1 <= self.parameters < self.leaves:
             raise MptError(
-                f"{self.leaves} leaves allow 1 to {self.leaves - 1} parameters, not {self.parameters}"
+                f"{self.leaves} leaves allow 1 to {self.leaves - 1} "
+                f"parameters, not {self.parameters}"
             )
         if self.categories is not None and not 2 <= self.categories <= self.leaves:
             raise MptError(

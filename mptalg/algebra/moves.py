@@ -10,7 +10,7 @@ from mptalg.algebra.canonical import parameter_name
 from mptalg.algebra.compose import where
 from mptalg.core.constraints import Relation
 from mptalg.core.model import Model
-from mptalg.core.tree import Fork, Nodes, Tree, subtree_ends
+from mptalg.core.tree import Fork, Node, Nodes, Tree, subtree_ends
 from mptalg.errors import MptError
 
 
@@ -64,7 +64,7 @@ def _exchanged(nodes: Nodes, first: slice, second: slice) -> Nodes:
     )
 
 
-def _rearranged(nodes: Nodes, uses: Counter[object], fresh: Fork) -> Iterator[Nodes]:
+def _rearranged(nodes: Nodes, uses: Counter[Node], fresh: Fork) -> Iterator[Nodes]:
     ends = subtree_ends(nodes)
     for i, j in itertools.combinations(range(1, len(nodes)), 2):
         if ends[i] <= j:

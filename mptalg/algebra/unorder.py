@@ -11,7 +11,7 @@ from fractions import Fraction
 
 from mptalg.algebra.compose import require_distinct
 from mptalg.core import limits, polynomial
-from mptalg.core.constraints import Constraints, Operand
+from mptalg.core.constraints import UNIT, Constraints, Operand
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Polynomial
 from mptalg.core.tree import Equations, Fork, Node, Nodes, Tree, substitute, subtree_ends
@@ -27,7 +27,7 @@ def unorder(model: Model) -> Model:
         return constraints.meaning(name) if constraints.meaning(name) in ordered else name
 
     trees = [Tree(tree.name, substitute(tree.nodes, meaning)) for tree in model.trees]
-    steps = [step for step in _eliminations(constraints) if step[1:] != (0, 1)]
+    steps = [step for step in _eliminations(constraints) if step[1:] != UNIT]
     fresh = [f"{name}_rel" for name, _, _ in steps]
     require_distinct([*model.written_parameters, *fresh], "parameter")
     for new, (name, low, high) in zip(fresh, steps):

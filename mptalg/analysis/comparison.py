@@ -88,10 +88,13 @@ class Comparison(Tabular):
             for name, best in flags.items()
         }
         ties = flags["wins"][persons].sum(axis=0) - alone["wins"]
-        return Table([
-            {"model": name, "wins": int(alone["wins"][m]), "ties": int(ties[m]), **{f"wins_{key}": int(alone[key][m]) for key in alone if key != "wins"}}
-            for m, name in enumerate(self.names)
-        ])  # fmt: skip
+        columns = {"wins": alone.pop("wins"), "ties": ties} | {f"wins_{x}": alone[x] for x in alone}
+        return Table(
+            [
+                {"model": name, **{key: int(column[m]) for key, column in columns.items()}}
+                for m, name in enumerate(self.names)
+            ]
+        )
 
     def rows(self) -> Iterator[Row]:
         chosen = self.chosen()

@@ -18,7 +18,8 @@ from mptalg.errors import MptError, UnavailableError, suggestion
 from mptalg.numeric import nml_estimate, nml_exact
 from mptalg.numeric.data_sets import count_text
 from mptalg.numeric.design import Design
-from mptalg.numeric.integral import Estimate, Integrand, integrate
+from mptalg.numeric.integral import Estimate, integrate
+from mptalg.numeric.integrand import Integrand
 from mptalg.numeric.inversion import unproven
 from mptalg.numeric.overlap import overlap
 from mptalg.numeric.rank import generic_rank

@@ -9,7 +9,7 @@ import numpy as np
 
 from mptalg.analysis import complexity
 from mptalg.analysis.comparison import distinctly_named
-from mptalg.analysis.tables import Table
+from mptalg.analysis.tables import Row, Table
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import MptError, suggestion
 from mptalg.numeric import work
@@ -45,7 +45,7 @@ def by_size(
     seed: int = 0,
 ) -> Table:
     """At equally spaced fractions of the sizes `n`. `x` is the total size."""
-    rows = []
+    rows: list[Row] = []
     jobs = list(itertools.product(distinctly_named(models), measures, range(1, points + 1)))
     for model, measure, k in jobs:
         work.report("Tracing curves", len(rows), len(jobs))
@@ -64,7 +64,7 @@ def by_design(
     seed: int = 0,
 ) -> Table:
     """`x` is the percentage of the total of `n` in one tree; the others keep their proportions."""
-    rows = []
+    rows: list[Row] = []
     jobs = list(itertools.product(distinctly_named(models), measures, percentages))
     for model, measure, percentage in jobs:
         work.report("Tracing curves", len(rows), len(jobs))

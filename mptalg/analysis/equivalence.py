@@ -19,7 +19,7 @@ from mptalg.numeric.region import points_in
 
 # A Kullback-Leibler divergence, summed over the trees, that is too large to be rounding.
 _DIFFERENT = 1e-8
-_MOST_POINTS, _BUDGET = 8192, 4e10
+_MOST_POINTS, _BUDGET = 8192, 2e9
 
 
 @attrs.frozen
@@ -78,7 +78,8 @@ def alignment(model: Model, other: Model) -> list[int]:
         set(model.categories) ^ set(other.categories)
     )
     raise MptError(
-        f"`{model.name}` and `{other.name}` have different categories: only one has {listing(odd, 6)}",
+        f"`{model.name}` and `{other.name}` have different categories: "
+        f"only one has {listing(odd, 6)}",
         help="they describe different data; `rename` or `merge` can make the categories agree",
     )
 
@@ -135,28 +136,46 @@ def _implied(constraints: Constraints, low: Operand, high: Operand) -> bool:
 
 
 def missing_distribution(inner: Model, outer: Model, seed: int = 0) -> Witness | None:
-    """Fit `outer` to predictions of `inner`, from its interior, its faces and close to them."""
-    order = alignment(inner, outer)
-    source, target = Likelihood(inner), Likelihood(outer)
-    rng = np.random.default_rng(seed)
+    return find_witness(Likelihood(inner), Likelihood(outer), seed)
 
-    def divergence(p: Floats, effort: float) -> Floats:
-        gap = target.saturated(p) - target.maximise(p, Search(effort)).kernel
+
+def find_witness(
+    source: Likelihood, target: Likelihood, seed: int = 0, effort: float = 1
+) -> Witness | None:
+    """Fit the target to predictions of the source, from its interior, its faces and near them.
+
+    A fit that succeeds stops at once, so a low `effort` risks only a false witness.
+    """
+    inner, order = source.model, alignment(source.model, target.model)
+    rng = np.random.default_rng(seed)
+    # Parameters of the same name are a good first guess.
+    same = [
+        inner.parameters.index(x) if x in inner.parameters else -1 for x in target.model.parameters
+    ]
+
+    def divergence(p: Floats, theta: Floats, effort: float) -> Floats:
+        p, guess = (
+            p.take(order, axis=1),
+            np.hstack([theta, np.full((len(p), 1), 0.5)]).take(same, axis=1),
+        )
+        gap = target.saturated(p) - target.maximise(p, Search(effort, guess)).kernel
         return np.where((p[:, ~target.possible] > 0).any(axis=1), np.inf, gap)
 
-    most = int(min(_MOST_POINTS, max(256, _BUDGET / target.cost)))
-    for count in 8, 120, most:
+    most = int(min(_MOST_POINTS, max(128, _BUDGET / 8 / target.climb_cost)))
+    for count in 4, min(120, most // 8), most:
         u = rng.random((len(inner.parameters), count))
-        if count > 8:
+        if count > 4:
             # Each point has its own share of coordinates that lie on or near a face.
             near = rng.random(u.shape) < rng.choice([0, 0.2, 0.5, 0.9], count)
             offset = rng.choice([0, 0.01, 0.05, 0.15], u.shape) * rng.random(u.shape)
             u = np.where(near, np.where(u < 0.5, offset, 1 - offset), u)
         theta = points_in(source.region, u)
         p = source.probabilities(theta)
-        gaps = divergence(np.ascontiguousarray(p[:, order]), 1)
-        for k in np.argsort(-gaps)[: min(8, int((gaps > _DIFFERENT).sum()))]:
-            if (gap := float(divergence(p[k : k + 1, order], 4)[0])) > _DIFFERENT:
+        gaps = divergence(p, theta, effort / 4)
+        for k in np.argsort(-gaps)[: int((gaps > _DIFFERENT).sum())]:
+            if (
+                gap := float(divergence(p[k : k + 1], theta[k : k + 1], 4 * effort)[0])
+            ) > _DIFFERENT:
                 point = dict(zip(inner.parameters, theta[k].tolist()))
                 return Witness(inner.name, point, dict(zip(inner.categories, p[k].tolist())), gap)
     return None

@@ -147,8 +147,7 @@ class Fits(Tabular):
     @property
     def on_boundary(self) -> Flags:
         """Whether an estimate is at 0 or 1, or held by an order or a bound."""
-        flags: Flags = np.logical_or(*self._bounds).any(axis=1)
-        return flags
+        return np.asarray(np.logical_or(*self._bounds).any(axis=1))
 
     @cached_property
     def p(self) -> Floats:

@@ -17,7 +17,7 @@ from mptalg.core.constraints import Relation, relations_text
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural
 from mptalg.numeric.design import Design
-from mptalg.numeric.integral import Integrand
+from mptalg.numeric.integrand import Integrand
 from mptalg.numeric.inversion import unproven
 from mptalg.numeric.overlap import Twins, overlap
 from mptalg.numeric.rank import generic_rank
@@ -95,6 +95,8 @@ def twins_text(twins: Twins) -> str:
     moved = [x for x in twins.first if abs(twins.first[x] - twins.second[x]) > 1e-4]
     first, second = (", ".join(f"{x} = {point[x]:.3g}" for x in moved) for point in twins)
     rest = ", ".join(f"{x} = {value:.3g}" for x, value in twins.first.items() if x not in moved)
+    if len(twins.first) - len(moved) > 4:
+        rest = "the others have certain values"
     return f"{first} predicts the same as {second}{rest and ' when ' + rest}"
 
 

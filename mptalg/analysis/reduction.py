@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import attrs
 
 from mptalg.algebra.compose import where
-from mptalg.analysis.equivalence import missing_distribution
+from mptalg.analysis.equivalence import find_witness
 from mptalg.core.constraints import UNIT, Relation
 from mptalg.core.model import Model
 from mptalg.core.tree import Tree, substitute
@@ -20,8 +21,8 @@ from mptalg.numeric.design import Design
 from mptalg.numeric.optimum import Likelihood
 from mptalg.numeric.rank import generic_rank
 
-# Nominal nanoseconds for all candidates, each of which costs about 30 fits to reject.
-_BUDGET, _MOST_CANDIDATES = 2e10, 600
+# In nominal nanoseconds: for all candidates that fail, and for setting one up.
+_BUDGET, _PER_BRANCH = 5e9, 5e4
 
 
 class Reduction(NamedTuple):
@@ -34,10 +35,11 @@ def reduce(model: Model, lossless: bool = True) -> Reduction | None:
 
     The model must be that of a `Design`. A parameter without any effect is fixed silently.
     """
-    tries = [int(min(_MOST_CANDIDATES, max(12, _BUDGET / 30 / Likelihood(model).cost)))]
+    spent = 0.0
     seen: set[frozenset[Relation]] = set()
 
     def search(current: Model, relations: tuple[Relation, ...]) -> Reduction | None:
+        nonlocal spent
         rank, groups = generic_rank(current.equations, current.parameters)
         if idle := [group[0] for group in groups if len(group) == 1]:
             fixed = (Relation(name, "=", Fraction(1, 2)) for name in idle)
@@ -48,18 +50,23 @@ def reduce(model: Model, lossless: bool = True) -> Reduction | None:
             if (key := frozenset((*relations, relation))) in seen:
                 continue
             seen.add(key)
+            spent += _PER_BRANCH * current.size
+            if spent > _BUDGET:
+                break
             try:
                 candidate = where(current, [relation])
             except MptError:
                 continue
             if generic_rank(candidate.equations, candidate.parameters).rank < rank:
                 continue
-            if tries[0] <= 0:
-                break
             work.report("Looking for an identified equivalent", len(seen))
-            if lossless and missing_distribution(current, candidate):
-                tries[0] -= 1
-                continue
+            if lossless:
+                target = Likelihood(candidate)
+                if find_witness(
+                    Likelihood(current), target, effort=min(1, max(1e6 / target.cost, 0.06))
+                ):
+                    spent += target.spent
+                    continue
             smaller = Design.of(candidate, [1] * len(candidate.trees)).model
             if found := search(smaller, (*relations, relation)):
                 return found
@@ -70,16 +77,21 @@ def reduce(model: Model, lossless: bool = True) -> Reduction | None:
 
 def _candidates(model: Model, group: Sequence[str], lossless: bool) -> Iterator[Relation]:
     ranges = model.constraints.ranges
+    # The cure is most often a parameter that many others compensate for, or the last one added.
+    uses = Counter(name for tree in model.trees for name in tree.parameters)
+    group = sorted(group, key=lambda name: uses[name] > 4)
     ends = [Relation(x, "=", end) for x in reversed(group) for end in ranges.get(x, UNIT)]
     # Parameters with similar names, such as d1 and d2, are the ones that people tie.
     pairs = sorted(itertools.combinations(group, 2), key=lambda pair: pair[0][0] != pair[1][0])
     ties = [Relation(first, "=", second) for first, second in pairs]
     similar = sum(first[0] == second[0] for first, second in pairs)
     if lossless:
-        yield from (*ties[: min(similar, 3)], *ends, *ties[min(similar, 3) :])
+        early = similar if similar <= 3 else 0
+        yield from (*ties[:early], *ends, *ties[early:])
     else:
         halves = [Relation(x, "=", sum(ranges.get(x, UNIT)) / Fraction(2)) for x in reversed(group)]
-        yield from (*ties[:similar], *halves, *ties[similar:])
+        early = similar if similar <= 10 else 0
+        yield from (*ties[:early], *halves, *ties[early:])
 
 
 def _without(model: Model, idle: Sequence[str]) -> Model:

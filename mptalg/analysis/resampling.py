@@ -37,9 +37,8 @@ def check_samples(count: int, what: str = "samples") -> None:
 
 def predictions(likelihood: Likelihood, at: exact.Point) -> Floats:
     point = exact.point_of(likelihood.model, at)
-    return likelihood.probabilities(
-        np.array([[float(point[x]) for x in likelihood.model.parameters]])
-    )[0]  # type: ignore[no-any-return]
+    theta = np.array([[float(point[name]) for name in likelihood.model.parameters]])
+    return likelihood.probabilities(theta).ravel()
 
 
 def simulate(model: Model, at: exact.Point, n: Sizes, rows: int = 1, seed: int = 0) -> Floats:

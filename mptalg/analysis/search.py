@@ -186,11 +186,9 @@ def local(
             continue
         parent = heapq.heappop(queue)[2]
         best, idle = min(best, parent.score), 0 if parent.score < best - 0.05 else idle
-        new = [
-            m
-            for m in neighbours(parent.model)
-            if (form := _form(m, True)) not in seen and not seen.add(form)
-        ]  # type: ignore[func-returns-value]
+        forms = {_form(model, True): model for model in neighbours(parent.model)}
+        new = [model for form, model in forms.items() if form not in seen]
+        seen.update(forms)
         chunks = [new[rows] for rows in work.slices(len(new), 64)]
         for candidate in itertools.chain.from_iterable(
             work.spread(fit, chunks, "Fitting neighbours", None, executor)

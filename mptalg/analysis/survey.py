@@ -64,7 +64,8 @@ class Survey:
         if counts is not None:
             if counts.shape[1] != space.width:
                 raise MptError(
-                    f"the data have {plural(counts.shape[1], 'category', 'categories')}, but these trees have {space.width}"
+                    f"the data have {plural(counts.shape[1], 'category', 'categories')}, "
+                    f"but these trees have {space.width}"
                 )
             totals = counts.sum(axis=1)
             if measures and (totals != round(totals[0])).any():

@@ -163,10 +163,13 @@ class SearchResult(Tabular):
 
     def __str__(self) -> str:
         lines = [
-            f"The best of {plural(self.tried, 'structure')} that the {self.method} search tried, by {self.criterion.upper()}.",
-            "The search has fitted these data's noise too: a searched model needs fresh data to confirm it.",
+            f"The best of {plural(self.tried, 'structure')} that the "
+            f"{self.method} search tried, by {self.criterion.upper()}.",
+            "The search has fitted these data's noise too: "
+            "a searched model needs fresh data to confirm it.",
             *(
-                f"{row['model']}: score {row['score']:.3f} ± {row['error']:.3f}, {plural(row['parameters'], 'parameter')}"
+                f"{row['model']}: score {row['score']:.3f} ± {row['error']:.3f}, "
+                f"{plural(row['parameters'], 'parameter')}"
                 for row in self.rows()
             ),
         ]

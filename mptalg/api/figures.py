@@ -24,7 +24,7 @@ _AS_TEXT = {".tex": trees.as_tikz, ".tikz": trees.as_tikz, ".txt": trees.as_text
 
 
 def draw(model: Model, path: Location | None = None) -> Figure | None:
-    """The model's trees. A path that ends in .tex (TikZ) or .txt needs no figure, and gives None."""
+    """The model's trees. For a path that ends in .tex (TikZ) or .txt, the result is None."""
     if path is not None and (writer := _AS_TEXT.get(Path(path).suffix.lower())):
         write_files({Path(path): [writer(require_model(model))]})
         return None

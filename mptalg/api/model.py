@@ -40,7 +40,10 @@ class Model(core.Model):
 
     def __repr__(self) -> str:
         if self.size > _MOST_BRANCHES_SHOWN:
-            return f"<Model {self.name!r}: {len(self.trees)} trees, {len(self.cells)} categories, {len(self.parameters)} parameters>"
+            return (
+                f"<Model {self.name!r}: {len(self.trees)} trees, "
+                f"{len(self.cells)} categories, {len(self.parameters)} parameters>"
+            )
         text = str(self)
         return (
             f'mptalg.parse("""\n{text}\n""")'

@@ -20,8 +20,12 @@ Quantity: TypeAlias = "Fraction | float | Callable[[Judge], Approximation]"
 Claim: TypeAlias = "Callable[[Judge], Outcome]"
 
 _OPERATORS: dict[str, Callable[..., Fraction]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "^": operator.pow,
-}  # fmt: skip
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": operator.pow,
+}
 
 
 class Outcome(NamedTuple):
@@ -158,7 +162,7 @@ def compare(left: Quantity, sign: str, right: Quantity, within: Fraction | None)
             except (ArithmeticError, ValueError) as error:
                 return Outcome(Verdict.UNDECIDED, f"a side has no value: {error}")
             gap = difference(*sides)
-            verdict = verdict_of(gap, sign, within and float(within))
+            verdict = verdict_of(gap, sign, float(within or 0))
             confirmed, refuted = refuted or not gap.error, verdict == Verdict.REFUTED
             detail = f"{sides[0]} against {sides[1]}"
             if verdict == Verdict.HOLDS or (refuted and confirmed):

@@ -22,7 +22,8 @@ from mptalg.core import exact
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import MptError, UnavailableError
 from mptalg.numeric.design import Design
-from mptalg.numeric.integral import Integrand, integrate
+from mptalg.numeric.integral import integrate
+from mptalg.numeric.integrand import Integrand
 
 Exact: TypeAlias = Any
 """A Fraction, or an object array of them."""
@@ -50,7 +51,9 @@ class Finding:
 
     @cached_property
     def _judged(self) -> tuple[Verdict, Any, Any, float]:
-        sides = self.left_terms.values(), self.right_terms.values()
+        left: Any
+        right: Any
+        sides: tuple[Any, Any] = self.left_terms.values(), self.right_terms.values()
         if all(isinstance(term, Fraction | np.ndarray) for side in sides for term in side):
             left, right = (sum(side, Fraction(0)) for side in sides)
             return (
@@ -97,8 +100,12 @@ class Finding:
 
     def __repr__(self) -> str:
         if self.failed_preconditions:
-            return f"{self.statement} does not apply, as it needs that {' and that '.join(self.failed_preconditions)}"
-        return f"{self.statement}: {self.verdict} ({self.left} {self.sign} {self.right}, error {self.error:.1g})"
+            needs = " and that ".join(self.failed_preconditions)
+            return f"{self.statement} does not apply, as it needs that {needs}"
+        return (
+            f"{self.statement}: {self.verdict} ({self.left} {self.sign} "
+            f"{self.right}, error {self.error:.1g})"
+        )
 
     def without(self, term: str) -> Finding:
         """The statement with one term dropped."""

@@ -43,7 +43,8 @@ class Style:
             or not 2 <= self.min_leaves <= self.max_leaves <= 200
         ):
             raise InvalidArgument(
-                f"need 2 <= min_leaves <= max_leaves <= 200, not {self.min_leaves!r} and {self.max_leaves!r}"
+                "need 2 <= min_leaves <= max_leaves <= 200, "
+                f"not {self.min_leaves!r} and {self.max_leaves!r}"
             )
 
 

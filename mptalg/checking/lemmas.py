@@ -1,4 +1,4 @@
-"""The lemmas of Wu, Myung and Batchelder (2010), their Proposition 1, and their unnumbered results."""
+"""Wu, Myung and Batchelder (2010): the lemmas, Proposition 1 and the unnumbered results."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def _tables(rows: Sequence[int], columns: Sequence[int]) -> Iterator[tuple[tuple
 
 
 def lemma_1(rows: Sequence[int], columns: Sequence[int]) -> Finding:
-    """Over all tables with these margins, the rows' multinomial coefficients sum to the columns'."""
+    """Over all tables with these margins, the rows' coefficients sum to that of the columns."""
     total = sum(math.prod(map(_ways, table)) for table in _tables(rows, columns))
     failed = unmet({"the margins have the same total": sum(rows) == sum(columns)})
     return Finding(
@@ -88,7 +88,7 @@ def lemma_2(model: Model, at: Rationals | None = None) -> Finding:
 
 
 def lemma_3(base: Model, category: str, scion: Model, at: Rationals | None = None) -> Finding:
-    """Replacing a category of probability p₀ by B gives I = I_A + p₀ I_B. Parameters may be shared."""
+    """Replacing a category of probability p₀ by B gives I = I_A + p₀ I_B."""
     whole = compose.replace(base, [(category, scion)])
     point, names = point_for(at, whole), whole.parameters
     cells = base.find(category)
@@ -110,7 +110,7 @@ def source_monitoring(detect_new: bool) -> Model:
     guess: list[Node] = [Fork("g"), Leaf("A"), Leaf("B")]
     unsure: list[Node] = [Fork("b"), *guess, Leaf("New")]
     old = [single([Fork("D"), Fork("d"), Leaf(source), *guess, *unsure]) for source in "AB"]
-    new = single([Fork("D3"), Leaf("New")] * detect_new + unsure)
+    new = single([Fork("D3"), Leaf("New"), *unsure] if detect_new else unsure)
     return compose.forest([("fromA", old[0]), ("fromB", old[1]), ("new", new)])
 
 
@@ -156,10 +156,14 @@ def ubmpt(tree: Model, n: int = 1, measure: str = "fia", at: Rationals | None = 
     C_FIA = ((J−1)/2) ln(N/2π) + (J/2) ln π − ln Γ(J/2).
     """
     count = len(compose.only_tree(tree).labels)
-    failed = unmet(preconditions(measure, tree) | {
-        "each category has one leaf": tree.size == count,
-        "each fork has a free parameter of its own": len(tree.parameters) == tree.size - 1 and not tree.constraints,
-    })  # fmt: skip
+    failed = unmet(
+        preconditions(measure, tree)
+        | {
+            "each category has one leaf": tree.size == count,
+            "each fork has a free parameter of its own": len(tree.parameters) == tree.size - 1
+            and not tree.constraints,
+        }
+    )
     right: Side
     if measure == "fisher":
         point = values_for(tree, point_for(at, tree))
@@ -193,11 +197,14 @@ def ubmpt_is_largest(tree: Model, n: int) -> Finding:
 
 def nesting(inner: Model, outer: Model, n: Sizes, measure: str = "nml") -> Finding:
     """A nested model has no larger C_NML; nor a larger C_FIA, if the dimensions are equal."""
-    failed = unmet(preconditions(measure, inner, outer, allowed=("nml", "fia")) | {
-        "the first model is nested in the second": equivalence.nested(inner, outer),
-        "the dimensions are equal": measure == "nml" or dimension(inner) == dimension(outer),
-        "the first model is identified": measure == "nml" or identify(inner).identified,
-    })  # fmt: skip
+    failed = unmet(
+        preconditions(measure, inner, outer, allowed=("nml", "fia"))
+        | {
+            "the first model is nested in the second": equivalence.nested(inner, outer),
+            "the dimensions are equal": measure == "nml" or dimension(inner) == dimension(outer),
+            "the first model is identified": measure == "nml" or identify(inner).identified,
+        }
+    )
     return Finding(
         "Nesting",
         {"C(inner)": measured(measure, inner, n)},
@@ -212,10 +219,15 @@ def order_constraint(model: Model, chain: Sequence[str], n: Sizes, measure: str 
     ordered = compose.where(
         model, [Relation(low, "<", high) for low, high in itertools.pairwise(chain)]
     )
-    failed = unmet(preconditions(measure, model, allowed=("nml", "fia")) | {
-        "the parameters are exchangeable": all(_exchangeable(model, n, *pair) for pair in itertools.pairwise(chain)),
-        "there are at least two of them": len(set(chain)) == len(chain) > 1,
-    })  # fmt: skip
+    failed = unmet(
+        preconditions(measure, model, allowed=("nml", "fia"))
+        | {
+            "the parameters are exchangeable": all(
+                _exchangeable(model, n, *pair) for pair in itertools.pairwise(chain)
+            ),
+            "there are at least two of them": len(set(chain)) == len(chain) > 1,
+        }
+    )
     left = {"C": measured(measure, model, n), "ln K!": -math.lgamma(len(chain) + 1)}
     return Finding(
         "Order constraint",

@@ -177,10 +177,13 @@ def proposition_4(
     }
     p = next(name for k in itertools.count() if (name := "p" + "_" * k) not in taken)
     joined = compose.join(p, first, second)
-    failed = unmet(preconditions(measure, first, second) | {
-        "the parameters are disjoint": disjoint([first.parameters, second.parameters]),
-        "the categories are disjoint": disjoint([first.labels, second.labels]),
-    })  # fmt: skip
+    failed = unmet(
+        preconditions(measure, first, second)
+        | {
+            "the parameters are disjoint": disjoint([first.parameters, second.parameters]),
+            "the categories are disjoint": disjoint([first.labels, second.labels]),
+        }
+    )
     right: Side
     if measure == "fisher":
         point, names = point_for(at, joined), joined.parameters
@@ -235,9 +238,12 @@ def proposition_5(
 ) -> Finding:
     """Grafting trees B_k with S_k parameters: C_FIA ≤ C_A + Σ C_k + ½ Σ S_k ln(S_k/ΣS)."""
     whole, scions = _grafted(base, grafts)
-    failed = unmet(preconditions(measure, base, *scions, allowed=("fisher", "fia")) | {
-        "the parameters are disjoint": disjoint(model.parameters for model in (base, *scions)),
-    })  # fmt: skip
+    failed = unmet(
+        preconditions(measure, base, *scions, allowed=("fisher", "fia"))
+        | {
+            "the parameters are disjoint": disjoint(model.parameters for model in (base, *scions)),
+        }
+    )
     counts = [len(scion.parameters) for scion in scions if scion.parameters]
     share = math.prod(
         (Fraction(count, sum(counts)) ** count for count in counts), start=Fraction(1)
@@ -258,7 +264,7 @@ def proposition_5(
 
 
 def proposition_6(base: Model, grafts: Mapping[str, Model], n: int) -> Finding:
-    """Grafting trees B_k, which may share parameters: C_NML ≤ C_A(N) + max Σ C_k(n_k), Σ n_k = N."""
+    """Grafting any trees B_k: C_NML ≤ C_A(N) + the largest Σ C_k(n_k) with Σ n_k = N."""
     whole, scions = _grafted(base, grafts)
     best = later(
         lambda: max(sum(map(enumerated, scions, sizes)) for sizes in compositions(n, len(scions)))
@@ -287,9 +293,13 @@ def proposition_7(
 ) -> Finding:
     """`extend(A, B)` has the sum of their complexities."""
     whole = compose.extend(first, second)
-    failed = unmet(preconditions(measure, first, second) | {
-        "the parameters are disjoint": measure == "fisher" or disjoint([first.parameters, second.parameters]),
-    })  # fmt: skip
+    failed = unmet(
+        preconditions(measure, first, second)
+        | {
+            "the parameters are disjoint": measure == "fisher"
+            or disjoint([first.parameters, second.parameters]),
+        }
+    )
     if measure == "fisher":
         point = point_for(at, whole)
         left, a, b = (
@@ -330,7 +340,7 @@ def proposition_8(
 def proposition_9(
     model: Model, n: Sizes = 1, measure: str = "fisher", at: Rationals | None = None
 ) -> Finding:
-    """det I ≤ Π m_s/(θ_s(1−θ_s)), where m_s sums N_k times the most uses of θ_s on a branch of tree k."""
+    """det I ≤ Π m_s/(θ_s(1−θ_s)), with m_s = Σ_k N_k · (most uses of θ_s on a branch of tree k)."""
     failed = unmet(preconditions(measure, model, allowed=("fisher", "fia")))
     most = dict.fromkeys(model.parameters, Fraction(0))
     for tree, size in zip(model.resolved, model.sizes(n)):

@@ -126,7 +126,8 @@ def search(
         write_files({program: [str(found)]})
     if not report.readable:
         output.note(
-            f"{plural(found.tried, 'structure')} tried; a searched model needs fresh data to confirm it"
+            f"{plural(found.tried, 'structure')} tried; "
+            "a searched model needs fresh data to confirm it"
         )
     report.emit(
         found.rows(), show=lambda _: output.say("\n".join(map(printable, str(found).splitlines())))
@@ -137,7 +138,8 @@ def plot(
     kind: Annotated[
         str,
         Argument(
-            help="size, design, fit or estimates for models; patterns, sorted, histogram or tradeoff for a survey.",
+            help="size, design, fit or estimates for models; patterns, "
+            "sorted, histogram or tradeoff for a survey.",
             show_default=False,
         ),
     ],

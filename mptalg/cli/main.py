@@ -21,10 +21,24 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (
-    models.check, models.fia, models.nml, studies.fit, studies.compare, studies.test, studies.simulate,
-    studies.power, studies.recovery, models.verify, exploring.enumerate_trees, exploring.survey,
-    exploring.search, models.draw, exploring.plot, models.convert, models.fmt,
-):  # fmt: skip
+    models.check,
+    models.fia,
+    models.nml,
+    studies.fit,
+    studies.compare,
+    studies.test,
+    studies.simulate,
+    studies.power,
+    studies.recovery,
+    models.verify,
+    exploring.enumerate_trees,
+    exploring.survey,
+    exploring.search,
+    models.draw,
+    exploring.plot,
+    models.convert,
+    models.fmt,
+):
     app.command(command.__name__.removesuffix("_trees"))(command)
 
 

@@ -42,19 +42,23 @@ def check(
         not contents.models and not model and contents.module and contents.module.has_claims
     )
     models = [] if only_claims else o.models_of([file], model, where, restrictions)
-    report, rows = output.Report(as_json, out), []
+    report, rows = output.Report(as_json, out), list[Row]()
     for one in models:
         found = identify(one)
         listed = [{"name": name, "categories": list(labels)} for name, labels in one.layout.items()]
-        rows.append({
-            "model": one.name,
-            "trees": listed if as_json or (out and out.suffix.lower() == ".json") else list(one.layout),
-            "parameters": list(one.parameters),
-            "rank": found.rank,
-            "identified": found.identified,
-            "trade_offs": [list(group) for group in found.trade_offs],
-            "notes": found.explanation(),
-        })  # fmt: skip
+        rows.append(
+            {
+                "model": one.name,
+                "trees": listed
+                if as_json or (out and out.suffix.lower() == ".json")
+                else list(one.layout),
+                "parameters": list(one.parameters),
+                "rank": found.rank,
+                "identified": found.identified,
+                "trade_offs": [list(group) for group in found.trade_offs],
+                "notes": found.explanation(),
+            }
+        )
 
     def show(_: Iterable[Row]) -> None:
         for one, row in zip(models, rows):
@@ -64,7 +68,7 @@ def check(
                 plural(len(one.parameters), "parameter"),
             )
             output.say(printable(f"{one.name}: {', '.join(sizes)}, rank {row['rank']}"))
-            for line in [f"parameters: {', '.join(one.parameters) or 'none'}", *row["notes"]]:  # type: ignore[misc]
+            for line in [f"parameters: {', '.join(one.parameters) or 'none'}", *row["notes"]]:
                 output.say(
                     textwrap.fill(
                         printable(line), 100, initial_indent="  ", subsequent_indent="    "
@@ -98,7 +102,7 @@ def _complexities(
         except MptError as error:
             first = error.diagnostics[0]
             raise MptError(f"in `{model.name}`: {first.message}", help=first.help) from None
-    target, rows = report(), []
+    target, rows = report(), list[Row]()
     for model, sizes in jobs:
         row: Row = {"model": model.name, "n": sizes, "value": None, "error": None, "method": None}
         try:
@@ -171,7 +175,7 @@ def fia(
         lambda one, sizes: complexity.fia(one, sizes, tolerance, seed, method, seconds),
         o.models_of([file], model, where, restrictions),
         n,
-        data and (lambda one: o.data_of(data, one, by, pool, sheet).counts),
+        (lambda one: o.data_of(data, one, by, pool, sheet).counts) if data else None,
         lambda: output.Report(as_json, out),
     )
 
@@ -211,7 +215,7 @@ def nml(
             ),
             o.models_of([file], model, where, restrictions),
             n,
-            data and (lambda one: o.data_of(data, one, by, pool, sheet).counts),
+            (lambda one: o.data_of(data, one, by, pool, sheet).counts) if data else None,
             lambda: output.Report(as_json, out),
         )
 

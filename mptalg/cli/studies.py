@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Annotated
 
@@ -32,10 +33,14 @@ def _kind(nonparametric: bool) -> str:
 
 
 def _show_fit(row: Row) -> None:
-    figures = f"G² = {cell_text(row['g2'])}, df = {row['df']}, p = {cell_text(row['p'])}, X² = {cell_text(row['x2'])}"
+    figures = (
+        f"G² = {cell_text(row['g2'])}, df = {row['df']}, "
+        f"p = {cell_text(row['p'])}, X² = {cell_text(row['x2'])}"
+    )
     output.say(
         printable(
-            f"{row['model']}, data set {row['dataset']}: {figures}, ln L = {cell_text(row['log_likelihood'])}"
+            f"{row['model']}, data set {row['dataset']}: {figures}, "
+            f"ln L = {cell_text(row['log_likelihood'])}"
         )
     )
     output.table(
@@ -157,10 +162,16 @@ def _show_choice(rows: list[Row], size: float, asked: str) -> None:
     chooser, bound = rows[0]["criterion"], rows[0]["minimum_n"]
     output.say(printable(f"Data set {rows[0]['dataset']}:"))
     output.table(
-        {**{key: None if key in ("fia", "nml") and math.isnan(row[key]) else row[key] for key in ("model", "g2", "df", "aic", "bic", "fia", "nml")},
-         f"delta_{chooser}": row["delta"][chooser], f"weight_{chooser}": round(row["weight"][chooser], 4)}
+        {
+            **{
+                key: None if key in ("fia", "nml") and math.isnan(row[key]) else row[key]
+                for key in ("model", "g2", "df", "aic", "bic", "fia", "nml")
+            },
+            f"delta_{chooser}": row["delta"][chooser],
+            f"weight_{chooser}": round(row["weight"][chooser], 4),
+        }
         for row in rows
-    )  # fmt: skip
+    )
     best = [row["model"] for row in rows if row["best"]]
     reason = (
         "as asked"
@@ -249,13 +260,11 @@ def simulate(
 ) -> None:
     """Draw counts from a model. `fit` reads the .csv file that -o writes."""
     one = o.one_model(o.models_of([file], model, where, restrictions), file)
-    report, point = output.Report(as_json, out), dict[str, float]()
+    report, point = output.Report(as_json, out), dict[str, float | Fraction]()
     if default is not None:
         given = set(map(one.constraints.meaning, o.point_of(at)))
         point = {name: default for name in one.parameters if name not in given}
-    counts = resampling.simulate(
-        one, {**point, **o.point_of(at)}, o.sizes_of(n), rows, seed
-    ).astype(int)
+    counts = resampling.simulate(one, point | o.point_of(at), o.sizes_of(n), rows, seed).astype(int)
     labels = [label for _, label in one.cells]
     plain = (
         len(one.labels) == len(labels)
@@ -275,7 +284,8 @@ def power(
         Path | None,
         Option(
             "--data",
-            help="Take the true values, and the default sizes, from a fit to the sum of these counts.",
+            help="Take the true values, and the default sizes, "
+            "from a fit to the sum of these counts.",
         ),
     ] = None,
     n: o.N = None,

@@ -206,7 +206,7 @@ def number_text(value: Fraction | int) -> str:
     """A short decimal where one is exact, otherwise a fraction."""
     if value.denominator == 1 or 10**6 % value.denominator:
         return str(value)
-    whole, millionths = divmod(int(abs(value) * 10**6), 10**6)
+    whole, millionths = divmod(abs(int(value * 10**6)), 10**6)
     return f"{'-' * (value < 0)}{whole}.{millionths:06d}".rstrip("0")
 
 

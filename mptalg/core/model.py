@@ -148,7 +148,12 @@ class Model:
                 help=f"give one size for all trees, or one each for {listing(names)}",
             )
         for name, size in zip(names, given):
-            if isinstance(size, bool) or not isinstance(size, numbers.Real) or not size >= 0:
+            if (
+                isinstance(size, bool)
+                or not isinstance(size, numbers.Real)
+                or size < 0
+                or size != size
+            ):
                 raise MptError(
                     f"the sample size of `{name}` must be a number from 0 up, not {size}"
                 )

@@ -165,7 +165,7 @@ def _fold(terms: Polynomial) -> Polynomial:
             twin = key - {factor} | {(name, yes - 1, no + 1)}
             if not yes or twin not in sums or sums[key][0] * sums[twin][0] < 0:
                 continue
-            common = min(sums[key][0], sums[twin][0], key=abs)
+            common = min(sums[key][0], sums[twin][0], key=lambda c: c * c)
             lowered = ((name, yes - 1, no) if f == factor else f for f in sums[key][1])
             parent = tuple(f for f in lowered if f[1] or f[2])
             for factors, change in (

@@ -24,6 +24,7 @@ _FIELDS = [
     re.compile(r"([^\s,]+)\s*,\s*([^\s,]+)\s*,\s*([^,]+),*"),
     re.compile(rf"({_LABEL})\s+({_LABEL})\s+(.+)"),
 ]
+_HEADER = re.compile(r"\W*tree\w*\W+cat\w*\W+(eq|expr|formula|prob|branch|mpt)[a-z_]*\W*$", re.I)
 _TWO_LABELS = re.compile(r'"?[\w.-]*\w"?(\s*[;,]\s*|\s+)"?\w[\w.-]*"?[;,\s]+[\w(."]')
 
 
@@ -101,30 +102,28 @@ def _attempt(span: Span) -> tuple[str, Line] | MptError:
 def _is_preamble(
     entries: Sequence[tuple[str, Line] | MptError], spans: Sequence[Span], k: int
 ) -> bool:
-    """A line is an equation if its tree needs it. Three words of a title also parse as one."""
-    entry = entries[k]
-    name = (
-        re.split(r"[\s;,]", spans[k].text)[0].strip('"')
-        if isinstance(entry, MptError)
-        else entry[0]
-    )
-    others = [x[1] for x in entries[k + 1 :] if not isinstance(x, MptError) and x[0] == name]
-    if isinstance(entry, MptError):
-        is_count = not spans[k].text.strip(';,"').removeprefix(name).strip()
-        return is_count or not others or sums_to_one(others)
-    if others:
-        return (
-            bool(entry[1].terms)
-            and sums_to_one(others)
-            and not k
-            and others[0].category != entry[1].category
-            and not sums_to_one([entry[1], *others])
-        )
-    return not (k and sums_to_one([entry[1]]))
+    """A count, a header or a title. Three words of a title also parse as an equation."""
+    entry, text = entries[k], spans[k].text
+    name, *rest = _words(text)
+    if not rest or _HEADER.match(text):
+        return True
+    others = [
+        x for x, span in zip(entries[k + 1 :], spans[k + 1 :]) if _words(span.text)[0] == name
+    ]
+    if not others:
+        # Only the first line can be a title that reads like a tree of one category.
+        return not k or (isinstance(entry, MptError) and not re.search(r"[*+]|1\s*-", text))
+    lines = [x[1] for x in others if not isinstance(x, MptError)]
+    needless = len(lines) == len(others) and sums_to_one(lines)
+    return needless and not k and isinstance(entry, MptError)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r'[^\s;,"]+', text[:200]) or [""]
 
 
 def read_easy(source: Source) -> Model:
-    """A category on each line. A blank line ends a tree, and so does a comment once it sums to 1."""
+    """A category on each line. A blank line ends a tree; a comment does if it sums to 1."""
     trees: list[list[Line]] = [[]]
     remarks: list[str] = []
     errors: list[MptError] = []

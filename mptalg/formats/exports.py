@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -30,10 +31,12 @@ _LATEX = {
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
     **{char: "\\" + char for char in "#$%&_{}"},
 }  # fmt: skip
-_GREEK = dict(zip(
-    "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
-    ["alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa", "lambda", "mu", "nu", "xi", "pi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi", "omega", "Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"],
-))  # fmt: skip
+_GREEK = {
+    char: (str.title if char.isupper() else str.lower)(unicodedata.name(char).split()[-1]).replace(
+        "amda", "ambda"
+    )
+    for char in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
 
 
 class Export(NamedTuple):
@@ -51,7 +54,8 @@ class Export(NamedTuple):
                 ):
                     raise MptError(
                         f"`{path}` exists, with other contents",
-                        help="choose another name, or replace it with --force (in Python, overwrite=True)",
+                        help="choose another name, or replace it with "
+                        "--force (in Python, overwrite=True)",
                     )
         write_files({path: [text] for path, text in self.files.items()})
 
@@ -211,7 +215,8 @@ def export(models: Sequence[Model], location: Location) -> Export:
     if suffix not in (".eqn", ".model", ".txt", ".bmpt", ".tex"):
         raise MptError(
             f"`{path.name}` names no format that mptalg writes",
-            help="end it in .mpt, .eqn, .model or .txt (MPTinR's easy format), .bmpt (prefix strings) or .tex",
+            help="end it in .mpt, .eqn, .model or .txt (MPTinR's easy format), "
+            ".bmpt (prefix strings) or .tex",
         )
     if len(models) > 1:
         raise MptError(

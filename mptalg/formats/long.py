@@ -258,11 +258,15 @@ def read_long(
         steady -= {k for k in steady if cells[k] != (first[k] if k < len(first) else "")}
     counts = tally.table("")
     if numeric and counts.min() == counts.max():
-        message = f"every category has equally many rows, so {listing(names[k] for k in numeric)} may hold counts"
+        message = (
+            "every category has equally many rows, "
+            f"so {listing(names[k] for k in numeric)} may hold counts"
+        )
         raise grid.error(
             header or body[0],
             message,
-            help="call the column of counts `count`; for rows that are trials, add one that is all 1",
+            help="call the column of counts `count`; "
+            "for rows that are trials, add one that is all 1",
         )
     columns = {
         names[k]: [line.cells[k] if k < len(line.cells) else "" for line, _ in tally.rows.values()]

@@ -135,7 +135,8 @@ def read_by_position(grid: Grid, head: Sequence[Line], matcher: Matcher) -> Data
     if len(columns) != count:
         raise grid.error(
             header or body[0],
-            f"{plural(len(columns), 'column')} of counts, but the model has {plural(count, 'category', 'categories')}",
+            f"{plural(len(columns), 'column')} of counts, "
+            f"but the model has {plural(count, 'category', 'categories')}",
             help="give one column for each category; call a column of persons `id`, in a header",
         )
     if header:
@@ -187,8 +188,10 @@ def _check_remarks(grid: Grid, header: Line, model: Model, names: Sequence[str])
             if not fits(remark, name):
                 raise grid.error(
                     header,
-                    f"by position `{name}` would count as {label}, whose comment in the model says `{remark}`",
-                    help="put the columns in the order of the model's lines, or name them t1c1, t1c2, ...",
+                    f"by position `{name}` would count as {label}, "
+                    f"whose comment in the model says `{remark}`",
+                    help="put the columns in the order of the model's lines, "
+                    "or name them t1c1, t1c2, ...",
                     cell=header.cells.index(name),
                 )
 

@@ -225,13 +225,14 @@ class _Checker:
             if wanted == Kind.MEASURE and not isinstance(
                 self.current, syntax.Assertion | syntax.Property
             ):
-                remedy = (
-                    remedy
-                    or "parameters allow no arithmetic: for (1-p) ? X : Y write p ? Y : X, or use `equations`"
+                remedy = remedy or (
+                    "parameters allow no arithmetic: for (1-p) ? X : "
+                    "Y write p ? Y : X, or use `equations`"
                 )
             self.error(
                 name,
-                f"`{text}` is not defined, and {(Kind.NUMBER if wanted == Kind.MEASURE else wanted).value} is needed here",
+                f"`{text}` is not defined, "
+                f"and {(Kind.NUMBER if wanted == Kind.MEASURE else wanted).value} is needed here",
                 remedy,
             )
         elif name.dotted:
@@ -344,8 +345,10 @@ class _Checker:
                 )
                 return Kind.MEASURE if inexact else Kind.NUMBER
             case syntax.Comparison():
-                for side in filter(None, (node.left, node.right, node.within)):
-                    self.expect(side, Kind.NUMBER if side is node.within else Kind.MEASURE, scope)
+                self.expect(node.left, Kind.MEASURE, scope)
+                self.expect(node.right, Kind.MEASURE, scope)
+                if node.within:
+                    self.expect(node.within, Kind.NUMBER, scope)
                 return Kind.CLAIM
             case syntax.Logic():
                 for operand in node.operands:

@@ -99,7 +99,7 @@ class Evaluator:
             x: k for k, x in enumerate(dict.fromkeys(x.text for s in declared for x in s.names))
         }
         self.vouched: set[str] = set()
-        """Labels that may also be parameters: quoted at a leaf, or both already in a loaded file."""
+        """Labels that may also be parameters: quoted at a leaf, or so in a loaded file."""
         self.calls: dict[tuple[Let, tuple[object, ...]], tuple[Value, Sequence[Value]]] = {}
         self.built = 0
 
@@ -178,7 +178,7 @@ class Evaluator:
                     self.argument(side, Kind.MEASURE, scope) for side in (node.left, node.right)
                 )
                 return claims.compare(
-                    left, node.sign, right, node.within and self.value(node.within, scope)
+                    left, node.sign, right, self.value(node.within, scope) if node.within else None
                 )
             case syntax.Logic():
                 return claims.logic(

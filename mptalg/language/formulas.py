@@ -220,7 +220,7 @@ def _cause(lines: Sequence[Line], terms: Polynomial, others: Iterable[str]) -> D
                         f"did you mean `{meant}` for `{name}`? Then it sums to 1", line.span
                     )
     half = polynomial.value_at(terms, dict.fromkeys(uses, Fraction(1, 2)))
-    if abs(half - 1) < 0.011 and any(c.denominator >= 20 for c, _ in terms):
+    if abs(float(half) - 1) < 0.011 and any(c.denominator >= 20 for c, _ in terms):
         return Diagnostic(
             "if decimals are rounded, write them as fractions, such as 1/3", lines[0].span
         )
@@ -234,6 +234,9 @@ def _cause(lines: Sequence[Line], terms: Polynomial, others: Iterable[str]) -> D
                         )
                         == 1
                     ):
-                        text = f"it would if `{polynomial_text([term])}` had the factor `{polynomial_text(side)}`"
+                        text = (
+                            f"it would if `{polynomial_text([term])}` had "
+                            f"the factor `{polynomial_text(side)}`"
+                        )
                         return Diagnostic(text, line.span)
     return Diagnostic("look for a missing, repeated or mistyped branch", lines[0].span)

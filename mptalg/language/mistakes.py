@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import lark
 from lark import Token
@@ -35,6 +36,8 @@ _CHARACTERS = {
 def explain(
     error: lark.UnexpectedInput, span: Span, start: str, stream: Iterable[Token]
 ) -> MptError:
+    remedy: str | None
+
     def place(first: int | None, last: int | None) -> Span:
         return Span(span.source, span.start + (first or 0), span.start + (last or 0))
 
@@ -60,9 +63,8 @@ def explain(
         )
     else:
         here, found = place(token.start_pos, token.end_pos), f"`{token}`"
-    accepted = (
-        set(error.interactive_parser.accepts()) if len(before) < 20_000 else set(error.expected)
-    )
+    parser: Any = error.interactive_parser
+    accepted = set(parser.accepts() if len(before) < 20_000 else error.expected)
     opened = _open_brackets(before)
     wanted = [text for kind, text in _WANTED.items() if kind in accepted]
     if "NUMBER" in accepted:
@@ -107,7 +109,10 @@ def _remedy(
         return "write `*` between factors; a name that starts with a digit needs backticks"
     if start == "formula":
         if last.type == "NAME" and token == "(":
-            return "an MPT equation has no functions, and names have no brackets; write `*` between factors"
+            return (
+                "an MPT equation has no functions, and names have "
+                "no brackets; write `*` between factors"
+            )
         return (
             "write `*` between factors"
             if last.type in _OPERANDS and token.type in (*_OPERANDS[:3], "OPEN")
@@ -127,7 +132,7 @@ def _remedy(
         and "," in inside[inside.index("where") :]
         and len(before) > len(inside)
         and before[-len(inside) - 1].type == "NAME"
-    ):  # type: ignore[arg-type]
+    ):
         return "put parentheses around a model with `where`, unless it is the last argument"
     if (
         last.type == "NAME"
@@ -155,5 +160,8 @@ def _remedy(
     if token.type == "TREE":
         return "trees stand in braces: `model m = { tree name = ... }`"
     if token.type == "NAME" and "LET" in accepted:
-        return "a definition starts with `let` or `model`; constraints follow `where`, separated by commas"
+        return (
+            "a definition starts with `let` or `model`; "
+            "constraints follow `where`, separated by commas"
+        )
     return None

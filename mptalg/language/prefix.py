@@ -29,12 +29,14 @@ def bmpt(text: str) -> Model:
     for position, token in enumerate(tokens, 1):
         if not missing:
             raise MptError(
-                f"the tree is complete after {plural(position - 1, 'symbol')}, but `{token}` follows",
+                f"the tree is complete after {plural(position - 1, 'symbol')}, "
+                f"but `{token}` follows",
                 help="a prefix string has one category more than it has parameters",
             )
         if (node := _node(token)) is None:
             raise MptError(
-                f"symbol {position} of the prefix string, `{token}`, is not a parameter or a category",
+                f"symbol {position} of the prefix string, `{token}`, "
+                "is not a parameter or a category",
                 help="lower case is a parameter; upper case or a digit is a category",
             )
         nodes.append(node)
@@ -60,7 +62,8 @@ def prefix_text(nodes: Nodes) -> str:
         if token.split() != [token] or "#" in token or _node(token) != node:
             raise MptError(
                 f"`{token}` cannot stand in a prefix string",
-                help="`rename` it: parameters start in lower case, categories in upper case or with a digit",
+                help="`rename` it: parameters start in lower case, "
+                "categories in upper case or with a digit",
             )
         tokens.append(token)
     if len(tokens) == 1 and len(tokens[0]) > 1:

@@ -36,7 +36,9 @@ def polynomial_text(
                 parts += [f"{base}^{power}"] if powers and power > 1 else [base] * power
         return "*".join(parts)
 
-    signed = "".join(f" {'-' if c < 0 else '+'} {term(abs(c), factors)}" for c, factors in terms)
+    signed = "".join(
+        f" {'-' if c < 0 else '+'} {term(max(c, -c), factors)}" for c, factors in terms
+    )
     return signed.removeprefix(" + ").strip() or "0"
 
 

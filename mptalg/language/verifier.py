@@ -73,7 +73,7 @@ def _property(module: Module, statement: syntax.Property, examples: int, seed: i
     for value in evaluator.values.values():
         names.update((*value.labels, *value.written_parameters) if isinstance(value, Model) else ())
     variables = [
-        conjectures.Variable(v.name.text, v.kind, v.of and v.of.text, v.values)
+        conjectures.Variable(v.name.text, v.kind, v.of.text if v.of else None, v.values)
         for v in statement.variables
     ]
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mptalg.errors import UnavailableError
-from mptalg.numeric import sobol, warp, work
-from mptalg.numeric.arrays import LANES, Bits, Floats
-from mptalg.numeric.design import Design
-from mptalg.numeric.lowering import cost, lower
-from mptalg.numeric.region import in_angles, region_of
+from mptalg.numeric import sobol, work
+from mptalg.numeric.arrays import LANES, Floats
+from mptalg.numeric.integrand import Integrand, grouped
 
 REPLICATES = 32
 _CHUNK = 4e6
 # Below this effective size the spread of the replicates says little about the error.
 _LEAST_EFFECTIVE_SIZE = 500
+# With a smaller share of effective points, it pays to sample groups of parameters apart.
+_HOPELESS = 0.03
 _ROUNDING = 1e-11
 
 
@@ -25,63 +25,6 @@ class Estimate(NamedTuple):
     value: float
     error: float = 0.0
     """A standard error; 0 for an exact value."""
-
-
-class Sample(NamedTuple):
-    log_weight: Floats
-    pivot_ratio: Floats
-    warped: Floats
-    theta: Floats
-
-
-class Integrand:
-    """√det I of a design with full rank, with the warp that has been fitted to it so far."""
-
-    def __init__(self, design: Design) -> None:
-        self.table = lower(design.equations, design.parameters)
-        self.sizes = np.array(design.cell_sizes, dtype=np.float64)
-        self.region = in_angles(region_of(design.model.constraints, design.parameters))
-        self.dimensions = len(design.parameters)
-        self.knots = warp.no_warp()
-        self.cost = cost(self.table)
-
-    def sample(self, keys: Bits, start: int, count: int, keep: str = "") -> Sample:
-        """Points `start` onwards of each replicate. `keep` names a field of Sample to fill in."""
-        from mptalg.numeric.kernels.sampling import fisher_weights
-
-        shape = (len(keys), count)
-        sample = Sample(
-            np.empty(shape),
-            np.empty(shape),
-            np.empty((self.dimensions * (keep == "warped"), len(keys) * count)),
-            np.empty((self.dimensions * (keep == "theta"), len(keys) * count)),
-        )
-        directions = sobol.directions(self.dimensions)
-        arguments = self.table, self.sizes, self.region, self.knots, directions
-        fisher_weights(*arguments, keys, start // LANES, *sample)
-        return sample
-
-    def adapt(self, rng: np.random.Generator, budget: float) -> None:
-        """Fit the warp to pilot samples, tempered so that a few points never decide it."""
-        count = LANES << math.ceil(math.log2(self.dimensions))
-        replicates = min(8, max(1, 2**23 // (count * self.dimensions)))
-        count = min(count, LANES << 6)
-
-        def pilot(keys: Bits) -> Sample:
-            return self.sample(keys[None], 0, count, keep="warped")
-
-        untempered = 0
-        for _ in range(int(min(40, max(3, budget / (replicates * count * self.cost))))):
-            keys = sobol.keys(rng, replicates, self.dimensions)
-            samples = list(work.spread(pilot, keys, "Adapting the sampler", replicates))
-            log_weight = np.hstack([sample.log_weight[0] for sample in samples])
-            if not np.isfinite(log_weight).any():
-                return
-            weight, power = warp.tempered(log_weight, len(log_weight) / 5)
-            self.knots = warp.fitted_knots(np.hstack([sample.warped for sample in samples]), weight)
-            untempered += power == 1
-            if untempered == 2 or warp.effective_size(log_weight) > len(log_weight) / 2:
-                return
 
 
 class _Sums:
@@ -116,7 +59,7 @@ class _Sums:
             weight.sum(1, where=sample.pivot_ratio < 1e-11),
         ]
         with np.errstate(divide="ignore"):
-            return group, (*np.log(sums).T, top, 2 * top, top)
+            return group, np.log(sums).T + top * np.array([1, 2, 1])
 
     def estimate(self) -> Estimate:
         top = self.logs[:, 0].max()
@@ -136,6 +79,11 @@ class _Sums:
         return math.exp(2 * total - squares), math.exp(doubtful - total)
 
 
+def _affordable(integrand: Integrand, budget: float) -> int:
+    """The points of each replicate."""
+    return min(max(LANES, int(budget / integrand.cost / REPLICATES) // LANES * LANES), 2**26)
+
+
 def integrate(
     integrand: Integrand, tol: float, rng: np.random.Generator, budget: float
 ) -> Estimate:
@@ -143,14 +91,19 @@ def integrate(
 
     The budget is in the nominal nanoseconds of `lowering.cost`.
     """
-    most = max(LANES, int(budget / integrand.cost / REPLICATES) // LANES * LANES)
-    most = min(most, 2**sobol.BITS)
+    most = _affordable(integrand, budget)
     sums = _Sums(integrand, rng)
     sums.extend_to(min(most, 4 * LANES))
     if sums.estimate().error > 4 * tol:
-        integrand.adapt(rng, budget / 4)
+        integrand.adapt(rng, budget / 8)
         sums = _Sums(integrand, rng)
         sums.extend_to(min(most, 4 * LANES))
+        if sums.shares()[0] < _HOPELESS * REPLICATES * sums.count and (
+            better := grouped(integrand)
+        ):
+            better.adapt(rng, budget / 8)
+            sums, most = _Sums(better, rng), _affordable(better, 0.8 * budget)
+            sums.extend_to(LANES)
     # Stopping at the first error below tol would favour errors that are too small by chance.
     while sums.count < most and (
         (excess := sums.estimate().error / (0.9 * tol)) > 1

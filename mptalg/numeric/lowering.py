@@ -40,8 +40,12 @@ def lower(
     cells: Sequence[Polynomial],
     parameters: Sequence[str],
     coupled: Iterable[tuple[int, int]] = (),
+    last: int = 0,
 ) -> Table:
-    """`coupled` are further pairs of parameters that need an entry in the matrix."""
+    """`coupled` are further pairs of parameters that need an entry in the matrix.
+
+    The first `last` parameters are eliminated after all others.
+    """
     index = {name: s for s, name in enumerate(parameters)}
     atoms: dict[Factor, int] = {}
     branch_start, factor_start, member_start = [0], [0], [0]
@@ -74,7 +78,7 @@ def lower(
         ints(factor),
         ints(member_start),
         ints(member),
-        *_elimination(neighbours),
+        *_elimination(neighbours, last),
     )
 
 
@@ -89,7 +93,7 @@ def cost(table: Table) -> float:
     return float(0.3 * operations + 2 * len(members) + 6 * len(columns))
 
 
-def _elimination(neighbours: list[int]) -> tuple[Ints, Ints, Ints, Ints]:
+def _elimination(neighbours: list[int], last: int) -> tuple[Ints, Ints, Ints, Ints]:
     """A minimum-degree order, which keeps the Cholesky factor of a many-group model sparse."""
     count = len(neighbours)
     left = dict.fromkeys(range(count))
@@ -97,7 +101,7 @@ def _elimination(neighbours: list[int]) -> tuple[Ints, Ints, Ints, Ints]:
     column: list[int] = []
     owner: list[int] = []
     while left:
-        pivot = min(left, key=lambda s: neighbours[s].bit_count())
+        pivot = min(left, key=lambda s: neighbours[s].bit_count() + count * (s < last))
         del left[pivot]
         mask = neighbours[pivot] & ~(1 << pivot)
         later = [s for s in left if mask >> s & 1]

@@ -16,7 +16,7 @@ from mptalg.numeric import warp, work
 from mptalg.numeric.arrays import Flags, Floats
 from mptalg.numeric.design import Design
 from mptalg.numeric.integral import Estimate
-from mptalg.numeric.optimum import Likelihood
+from mptalg.numeric.optimum import Likelihood, Search
 from mptalg.numeric.region import angle, in_angles, probability
 
 _LEAST_SAMPLES = 2048
@@ -25,6 +25,7 @@ _PRIOR_SHARE = 0.125
 # That of a uniform angle, which bounds the proposal's width where the data say nothing.
 _PRIOR_PRECISION = 12.0
 _LOGISTIC_SCALE = 0.6
+_EFFORT = 0.25
 
 
 class _Sampler:
@@ -38,13 +39,24 @@ class _Sampler:
         self.draws = min(16 + 6 * self.dimensions, 256)
         self.knots = warp.no_warp()
         per_draw = 80 * self.dimensions + self.dimensions**2 + 20 * len(design.equations)
-        self.cost = self.likelihood.cost + self.draws * per_draw
-        self.batch = int(max(4, min(256, 5e7 / self.cost)))
+        self.weighing_cost = self.draws * per_draw
+        self.batch = int(
+            max(4, min(256, 5e7 / (self.weighing_cost + _EFFORT * self.likelihood.cost)))
+        )
+        self.samples = 0
+
+    def affordable(self, budget: float) -> float:
+        """How many more samples fit into the budget, at the cost of those so far."""
+        fitting = (
+            self.likelihood.spent / self.samples if self.samples else _EFFORT * self.likelihood.cost
+        )
+        return budget / (self.weighing_cost + fitting) - self.samples
 
     def run(self, rng: np.random.Generator, samples: int) -> tuple[Floats, Floats]:
         """The log weights, and where in the prior's cube each came from."""
         seeds = rng.integers(2**63, size=-(-samples // self.batch)).tolist()
         batches = list(work.spread(self._batch, seeds, "Sampling data sets", len(seeds)))
+        self.samples += len(seeds) * self.batch
         return np.hstack([b[0] for b in batches]), np.hstack([b[1] for b in batches])
 
     def _batch(self, seed: int) -> tuple[Floats, Floats]:
@@ -57,10 +69,10 @@ class _Sampler:
         origin = t.reshape(shape)[:, :, 0].copy()
         sampling.place(self.region, t, np.zeros(t.shape[1]))
         t = t.reshape(shape)
-        counts = likelihood.draw(
-            likelihood.probabilities(probability(t[:, :, 0].T)), self.sizes, rng
-        )
-        best = likelihood.maximise(counts)
+        source = probability(np.ascontiguousarray(t[:, :, 0].T))
+        counts = likelihood.draw(likelihood.probabilities(source), self.sizes, rng)
+        # The source is an excellent start, so fewer others are needed than for users' data.
+        best = likelihood.maximise(counts, Search(_EFFORT, source))
 
         from_prior = rng.random(shape[1:]) < _PRIOR_SHARE
         from_prior[:, 0] = True
@@ -92,7 +104,7 @@ class _Sampler:
         precision[:, diagonal, diagonal] -= gradient * np.pi**2 * (0.5 - inside)
         values, vectors = np.linalg.eigh(precision)
         half = vectors / np.sqrt(np.abs(values) + _PRIOR_PRECISION)[:, None, :]
-        root = np.linalg.qr(half.transpose(0, 2, 1), mode="r").transpose(0, 2, 1)
+        root = np.linalg.cholesky(half @ half.transpose(0, 2, 1) + 1e-16 * np.eye(self.dimensions))
         centre = angle(inside)
         deviate, log_density = np.zeros(t.shape), np.zeros(t.shape[1:])
         for k, s in enumerate(order):
@@ -142,25 +154,26 @@ def estimate(design: Design, tol: float, rng: np.random.Generator, budget: float
     if not design.parameters:
         return Estimate(0.0)
     sampler = _Sampler(design)
-    most = budget / sampler.cost
     pilot = max(_LEAST_SAMPLES, 200 * sampler.dimensions)
-    if most < 2 * pilot:
+    if sampler.affordable(budget) > 2 * pilot:
+        sampler.run(rng, 1)
+    if sampler.affordable(budget) < 2 * pilot:
         raise _too_large(sampler.dimensions)
-    for _ in range(int(min(12, most / 2 / pilot))):
+    for _ in range(12):
         log_weight, origin = sampler.run(rng, pilot)
         share = warp.effective_size(log_weight) / len(log_weight)
         if share > 0.6:
             break
         weight, power = warp.tempered(log_weight, len(log_weight) / 4)
         sampler.knots = warp.fitted_knots(origin, weight)
-        if power == 1:
+        if power == 1 or sampler.affordable(budget / 2) < pilot:
             break
     log_weight, wanted = np.empty(0), float(_LEAST_SAMPLES)
     while True:
         log_weight = np.hstack([log_weight, sampler.run(rng, int(wanted) - len(log_weight))[0]])
         weight, done = np.exp(log_weight - log_weight.max()), len(log_weight)
         error = float(weight.std(ddof=1) / weight.mean() / math.sqrt(done))
-        size = warp.effective_size(log_weight)
+        size, most = warp.effective_size(log_weight), done + sampler.affordable(budget)
         if (error <= tol and size >= _LEAST_EFFECTIVE_SIZE) or done + 1 >= most:
             break
         wanted = min(most, done * min(8, max(1.2, 1.1 * (error / tol) ** 2)))
@@ -171,6 +184,7 @@ def estimate(design: Design, tol: float, rng: np.random.Generator, budget: float
 
 def _too_large(dimensions: int) -> UnavailableError:
     return UnavailableError(
-        f"with {dimensions} coupled parameters, C_NML cannot be estimated honestly within the budget",
+        f"with {dimensions} coupled parameters, "
+        "C_NML cannot be estimated honestly within the budget",
         help="a larger budget may help; at large samples C_FIA is close to it",
     )

@@ -20,7 +20,7 @@ from mptalg.numeric.rank import common_factors
 from mptalg.numeric.region import Region, points_in, region_of
 
 _CHUNK = 3e7
-_ITERATIONS = 12
+
 _DENSE_MAP = 2**16
 
 
@@ -60,7 +60,10 @@ class _Block:
         # model, which makes local optima both more common and narrower.
         starts = min(4 + 2 * len(names), 48) + 2 * min(len(self.region.edges), 8)
         self.starts = 1 if not mixed else starts if degree == 1 else 3 * starts
-        self.cost = 2 * _ITERATIONS * cost(self.table)
+        self.iteration_cost = 30 + 1.3 * cost(self.table)
+        self.cost = (10 + math.sqrt(4 * len(names))) * self.iteration_cost
+        self.iterations: list[int] = []
+        """Of each search so far. A list, as several threads add to it."""
 
     def start_points(self, count: int) -> Floats:
         """Ordered points of the unit cube. The kernel scales them into each data set's bounds."""
@@ -86,7 +89,11 @@ class _Block:
         )
         best = Optimum(np.empty(len(counts)), np.full((len(counts), len(self.region.low)), 0.5))
         starts = self.start_points(most)
-        maximise(self.table, self.region.edges, problems, starts, first, best.theta, best.kernel)
+        self.iterations.append(
+            maximise(
+                self.table, self.region.edges, problems, starts, first, best.theta, best.kernel
+            )
+        )
         return best
 
 
@@ -159,8 +166,20 @@ class Likelihood:
     @property
     def cost(self) -> float:
         """Roughly the nanoseconds that one fit takes."""
-        searches = sum(block.cost * block.starts for _, _, block in self._blocks)
-        return searches + 15 * len(self._cells) + 10 * len(self.possible) + len(self._entries)
+        return self.climb_cost + sum(
+            block.cost * (block.starts - 1) for _, _, block in self._blocks
+        )
+
+    @property
+    def spent(self) -> float:
+        """The nominal nanoseconds that searches have taken so far, which `cost` only foresees."""
+        return sum(sum(block.iterations) * block.iteration_cost for _, _, block in self._blocks)
+
+    @property
+    def climb_cost(self) -> float:
+        """The same from a single start."""
+        climbs = sum(block.cost for _, _, block in self._blocks)
+        return climbs + 15 * len(self._cells) + 10 * len(self.possible) + len(self._entries)
 
     @cached_property
     def _map(self) -> Floats:
@@ -232,7 +251,7 @@ class Likelihood:
 
     def maximise(self, counts: Floats, search: Search = Search()) -> Optimum:  # noqa: B008
         """The optimum for each row, on all threads."""
-        each = self.cost * search.effort if search.effort else self.cost / 16
+        each = self.cost * search.effort if search.effort else self.climb_cost
         size = int(
             min(max(_CHUNK / (each + 1), 8), 2**20 / (len(self.possible) + len(self._cells)) + 1)
         )

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mptalg.numeric import sobol, warp, work
-from mptalg.numeric.arrays import LANES, Floats
+from mptalg.numeric.arrays import LANES, Flags, Floats
 from mptalg.numeric.design import Design
-from mptalg.numeric.integral import Estimate, Integrand
+from mptalg.numeric.integral import Estimate
+from mptalg.numeric.integrand import Integrand
 from mptalg.numeric.optimum import Likelihood, Search
 from mptalg.numeric.region import points_in
 
@@ -40,21 +41,21 @@ class _Counter:
     def __init__(self, design: Design) -> None:
         self.likelihood = Likelihood(design.model)
         self.twins: Twins | None = None
-        self._ridge = 1e3 * _RIDGE
+        self._clarity = 0.0
 
     def cost(self, starts: int) -> float:
-        return starts * (400 + self.likelihood.cost / 12)
+        return starts * (200 + self.likelihood.climb_cost)
 
     def count(self, theta: Floats, starts: int) -> Floats:
         """m for each row of θ."""
         chunks = work.slices(len(theta), max(1, int(3e7 / self.cost(starts))))
         counts = []
-        for count, ridge, twins in work.spread(
+        for count, clarity, twins in work.spread(
             lambda rows: self._count(theta[rows], starts), chunks, "Counting twins", len(chunks)
         ):
             counts.append(count)
-            if ridge > self._ridge:
-                self._ridge, self.twins = ridge, twins
+            if clarity > self._clarity:
+                self._clarity, self.twins = clarity, twins
         return np.concatenate(counts)
 
     def _count(self, theta: Floats, starts: int) -> tuple[Floats, float, Twins | None]:
@@ -82,13 +83,41 @@ class _Counter:
             new[row, start] = ridge > _RIDGE
             if not new.any():
                 return count, clearest, twins
-            if latest is theta:
-                k = ridge.argmax()
-                pair = theta[row[k]], solutions[row[k], start[k]]
-                names = likelihood.model.parameters
-                clearest, twins = ridge[k], Twins(*(dict(zip(names, x.tolist())) for x in pair))
-            count += new.any(axis=1)
-            latest = solutions[np.arange(rows), new.argmax(axis=1)]
+            pick = np.arange(rows), new.argmax(axis=1)
+            ridges = np.zeros(new.shape)
+            ridges[row, start] = ridge
+            real = new.any(axis=1)
+            real[real] = self._is_root(p[real], solutions[pick][real], theta[real])
+            if latest is theta and real.any():
+                # The example to show has a clear ridge, and lies well inside the cube.
+                both = np.hstack([theta, solutions[pick]])
+                clarity = (
+                    real * (ridges[pick] > 1e3 * _RIDGE) * (1e-9 + (both * (1 - both)).min(axis=1))
+                )
+                k = clarity.argmax()
+                points = (
+                    dict(zip(likelihood.model.parameters, x[k].tolist()))
+                    for x in (theta, solutions[pick])
+                )
+                clearest, twins = clarity[k], Twins(*points)
+            count, latest = count + real, solutions[pick]
+
+    def _is_root(self, p: Floats, candidate: Floats, origin: Floats) -> Flags:
+        """Whether unconstrained Newton steps settle near the candidate, inside the constraints.
+
+        Where some categories are very rare, a point can fit to 1e-12 and still be no solution.
+        """
+        region, x = self.likelihood.region, candidate
+        everything = np.arange(x.shape[1])
+        for _ in range(4):
+            gradient, diagonal, hessian = self.likelihood.curvature(p, x, everything)
+            hessian[:, everything, everything] += 1e-15 * np.abs(diagonal) + 1e-300
+            step = np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
+            x = np.nan_to_num(x + step).clip(region.low, region.high)
+        settled = np.abs(step).max(axis=1) < 1e-7
+        near = np.abs(x - candidate).max(axis=1) < 0.1 * np.abs(origin - candidate).max(axis=1)
+        ordered = (x[:, region.edges[:, 0]] <= x[:, region.edges[:, 1]]).all(axis=1)
+        return np.asarray(settled & near & ordered)
 
 
 def overlap(
@@ -106,12 +135,13 @@ def overlap(
     log_weight, share = np.empty((_REPLICATES, 0)), np.empty((_REPLICATES, 0))
     while True:
         done = share.shape[1]
-        sample = integrand.sample(keys, done, min(max(done, LANES), 2**13), keep="theta")
-        count = counter.count(sample.theta.T, starts)
+        sample = integrand.sample(keys, done, min(max(done, LANES), 2**13), keep=True)
+        theta = points_in(counter.likelihood.region, sample.warped)
+        count = counter.count(theta, starts)
         weight = np.exp(sample.log_weight - sample.log_weight.max()).ravel()
         # Double the starts for as long as that finds further twins.
         while not done and count.max() > 1 and counter.cost(starts) * len(count) < budget / 16:
-            more = np.maximum(count, counter.count(sample.theta.T, 2 * starts))
+            more = np.maximum(count, counter.count(theta, 2 * starts))
             missed, count = weight @ (1 / count - 1 / more) / weight.sum(), more
             if missed <= tol / 8:
                 break
@@ -123,7 +153,7 @@ def overlap(
         deviations = (weight * (share - mean)).sum(axis=1) / weight.sum(axis=1).mean()
         unseen = 0.5 / max(warp.effective_size(log_weight), 1)
         error = math.hypot(deviations.std(ddof=1) / mean / math.sqrt(_REPLICATES), unseen)
-        spent = counter.cost(starts) * share.size
+        spent = counter.likelihood.spent + 300 * starts * share.size
         if (
             (first_only and counter.twins)
             or error <= tol

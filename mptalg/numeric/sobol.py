@@ -37,13 +37,17 @@ def keys(rng: np.random.Generator, replicates: int, dimensions: int) -> Bits:
     return rng.integers(0, 2**32, (replicates, dimensions, 2), dtype=np.uint32)
 
 
+def points(scramble: Bits, first: int, count: int) -> Floats:
+    """In columns. `first` and `count` are multiples of LANES."""
+    from mptalg.numeric.kernels.sampling import sobol_points
+
+    u = np.empty((len(scramble), count))
+    sobol_points(directions(len(scramble)), scramble, first, u)
+    return u
+
+
 @functools.lru_cache(maxsize=32)
 def fixed_points(dimensions: int, count: int) -> Floats:
     """The first points of one fixed scramble, in columns. Callers must not change them."""
-    from mptalg.numeric.kernels.sampling import sobol_block
-
     scramble = keys(np.random.default_rng(0), 1, dimensions)[0]
-    blocks = np.empty((-(-count // LANES), dimensions, LANES))
-    for block, u in enumerate(blocks):
-        sobol_block(directions(dimensions), scramble, block, u)
-    return np.hstack(list(blocks))[:, :count]
+    return points(scramble, 0, -(-count // LANES) * LANES)[:, :count]

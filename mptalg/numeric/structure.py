@@ -25,7 +25,8 @@ def independent_parts(design: Design) -> list[Design]:
     for tree, size in design.trees:
         for factor in _factors(_without_idle_forks(_merge_proportional(recovered(tree)))):
             # Equal trees are one larger sample. With the product rule this is Proposition 8.
-            sizes[key] = sizes.get(key := unlabelled(factor), 0) + size
+            key = unlabelled(factor)
+            sizes[key] = sizes.get(key, 0) + size
     trees = [(Tree(str(k), nodes), size) for k, (nodes, size) in enumerate(sizes.items())]
     constraints = design.model.constraints
     links: list[list[int | str]] = [[k, *tree.parameters] for k, (tree, _) in enumerate(trees)]

@@ -58,9 +58,15 @@ def curves(rows: Iterable[Row], varied_tree: str | None = None) -> Figure:
     for (model, measure), points in series.items():
         k, dashed = models.index(model), measures.index(measure)
         (line,) = axes.plot(
-            *zip(*points), color=COLOURS[k % 8], ls="--" if dashed else "-", lw=1.3,
-            marker=_MARKERS[(k + k // 8) % 8], ms=4, markevery=max(1, len(points) // 12), mfc="white" if dashed else None,
-        )  # fmt: skip
+            *zip(*points),
+            color=COLOURS[k % 8],
+            ls="--" if dashed else "-",
+            lw=1.3,
+            marker=_MARKERS[(k + k // 8) % 8],
+            ms=4,
+            markevery=max(1, len(points) // 12),
+            mfc="white" if dashed else None,
+        )
         entries.append((line, model + f", {measure.upper()}" * (len(measures) > 1)))
     axes.set(
         xlabel=printable(x_label),

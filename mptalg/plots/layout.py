@@ -80,7 +80,7 @@ def _layout(tree: Tree) -> Layout:
         if k:
             rows[entries[k][0]].append(middle[k])
     edges = [
-        Edge(level, middle[parent], row, *rest)
-        for (parent, level, *rest), row in zip(entries[1:], middle[1:])
-    ]  # type: ignore[arg-type]
+        Edge(level, middle[parent], row, weight, category, last)
+        for (parent, level, weight, category, last), row in zip(entries[1:], middle[1:])
+    ]
     return Layout(tree.name, middle[0], count, edges)

@@ -43,7 +43,7 @@ def as_text(model: Model) -> str:
     blocks = []
     for layout in layouts(model):
         starts = [int(x) for x in layout.columns(lambda weight: display_width(_label(weight)) + 5)]
-        lines, line, stems = [], "", list[str]()
+        lines, line, stems = list[str](), "", list[str]()
         for edge in layout.edges:
             width = starts[edge.level + 1] - starts[edge.level]
             corner = ("─" if edge.last else "┬") if line or not lines else "└" if edge.last else "├"
@@ -64,14 +64,20 @@ def as_tikz(model: Model) -> str:
     def lines(layout: Layout) -> Iterator[str]:
         starts = layout.columns(lambda weight: 0.62 * len(_label(weight)) + 1.6)
         yield r"\begin{tikzpicture}[x=1em, y=-1.9em]"
-        yield rf"  \draw (0,{layout.root_row:g}) -- (-0.8,{layout.root_row:g}) node[left] {{{latex_text(_title(layout))}}};"
+        yield (
+            rf"  \draw (0,{layout.root_row:g}) -- (-0.8,{layout.root_row:g}) "
+            rf"node[left] {{{latex_text(_title(layout))}}};"
+        )
         for edge in layout.edges:
             x, end = starts[edge.level], starts[-1 if edge.category else edge.level + 1]
             label = polynomial_text([edge.weight], latex_name).replace("*", r"\,")
             label = label[1:-1] if _label(edge.weight).startswith("1−") else label
             leaf = f" node[right, draw] {{{latex_text(edge.category)}}}" if edge.category else ""
             yield rf"  \draw ({x:.4g},{edge.parent_row:g}) |- ({end:.4g},{edge.row:g}){leaf};"
-            yield rf"  \node[above, inner sep=1.5pt] at ({(x + starts[edge.level + 1]) / 2:.4g},{edge.row:g}) {{${label}$}};"
+            yield (
+                rf"  \node[above, inner sep=1.5pt] at "
+                rf"({(x + starts[edge.level + 1]) / 2:.4g},{edge.row:g}) {{${label}$}};"
+            )
         yield r"\end{tikzpicture}"
 
     pictures = ["\n".join(lines(layout)) for layout in layouts(model)]

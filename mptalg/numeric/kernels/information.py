@@ -55,7 +55,7 @@ def allocate(table: Table) -> Lanes:
 
 
 @routine
-def evaluate(table: Table, lanes: Lanes, expected: bool) -> None:
+def evaluate(table: Table, lanes: Lanes, expected: np.bool_) -> None:
     """Fill in Σ n_j ln p_j with its gradient and negative Hessian, or else the Fisher information.
 
     With the score g_j = ∇p_j/p_j, the negative Hessian is Σ n_j (g_j g_jᵀ − ∇²p_j/p_j) and the

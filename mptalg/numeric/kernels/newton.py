@@ -69,8 +69,8 @@ def maximise(
     first_starts: int,
     theta: Floats,
     value: Floats,
-) -> None:
-    """The best θ and Σ n ln p of each data set.
+) -> int:
+    """Find the best θ and Σ n ln p of each data set, and return the number of iterations.
 
     Every data set gets `first_starts` rows of `starts`, and all of them once it has shown two
     different local optima.
@@ -111,6 +111,7 @@ def maximise(
     job = np.zeros(LANES, dtype=np.int64)
     for i in range(LANES):
         job[i] = -1
+    iterations = 0
     while True:
         busy = 0
         for i in range(LANES):
@@ -145,7 +146,8 @@ def maximise(
                 state[_DAMPING, i], state[_LENGTH, i] = 0.02 * total, 0.0
             busy += job[i] >= 0
         if not busy:
-            return
+            return iterations
+        iterations += LANES
         _iterate(table, sides, lanes, climb)
         for i in range(LANES):
             row = job[i]

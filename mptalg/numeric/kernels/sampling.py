@@ -10,14 +10,12 @@ import numpy as np
 from mptalg.numeric.arrays import LANES, Bits, Floats
 from mptalg.numeric.kernels.compiler import kernel, routine
 from mptalg.numeric.kernels.elementary import ln, quarter_sine
-from mptalg.numeric.kernels.information import allocate, evaluate, factorise, lane_rows
+from mptalg.numeric.kernels.information import Lanes, allocate, evaluate, factorise, lane_rows
 from mptalg.numeric.lowering import Table
 from mptalg.numeric.region import Region
 
 _LANE_BITS = LANES.bit_length() - 1
 _EDGE = 1e-13
-# A pivot this small beside its diagonal entry is rounding noise.
-_NOISE = 1e-14
 
 
 @routine
@@ -39,20 +37,25 @@ def _scramble(x: Any, shift: Any, multiplier: Any) -> Any:
 
 
 @kernel
-def sobol_block(directions: Bits, keys: Bits, block: int, u: Floats) -> None:
-    """Points number LANES·block onwards, one in each column of u. `keys` pick the scramble."""
+def sobol_points(directions: Bits, keys: Bits, first: int, u: Floats) -> None:
+    """Point number `first` onwards, one in each column of u, in whole blocks of LANES.
+
+    `keys` pick the scramble.
+    """
     digits = np.zeros(LANES, dtype=np.uint32)
     for s in range(len(u)):
-        digits[0] = 0
-        for bit in range(directions.shape[1] - _LANE_BITS):
-            if block >> bit & 1:
-                digits[0] ^= directions[s, bit + _LANE_BITS]
-        for bit in range(_LANE_BITS):
-            for i in range(1 << bit):
-                digits[i + (1 << bit)] = digits[i] ^ directions[s, bit]
         shift, multiplier = keys[s, 0], np.uint32(keys[s, 1] | np.uint32(1))
-        for i in range(LANES):
-            u[s, i] = (_scramble(digits[i], shift, multiplier) + 0.5) * 2.0**-32
+        for start in range(0, u.shape[1], LANES):
+            digits[0] = 0
+            for bit in range(_LANE_BITS, directions.shape[1]):
+                if first + start >> bit & 1:
+                    digits[0] ^= directions[s, bit]
+            for bit in range(_LANE_BITS):
+                for i in range(1 << bit):
+                    digits[i + (1 << bit)] = digits[i] ^ directions[s, bit]
+            block = u[s, start : start + LANES]
+            for i in range(LANES):
+                block[i] = (_scramble(digits[i], shift, multiplier) + 0.5) * 2.0**-32
 
 
 @kernel
@@ -90,6 +93,45 @@ def place(region: Region, u: Floats, log_jacobian: Floats) -> None:
             log_jacobian[i] += ln(room / mass) + above * (1.0 / mass - 1.0)
 
 
+@routine
+def _pivots(table: Table, sizes: Floats, lanes: Lanes, t: Floats, least: Floats) -> None:
+    """Overwrite each angle with ln(√D · dθ/dt), D its parameter's pivot in I = LDLᵀ.
+
+    θ = sin²(πt/2) makes their sum, the logarithm of the integrand, bounded (Proposition 9).
+    """
+    theta, rest, matrix = lanes.theta, lanes.rest, lanes.matrix
+    for j in range(len(sizes)):
+        for i in range(LANES):
+            lanes.weight[j, i] = sizes[j]
+    for s in range(len(t)):
+        for i in range(LANES):
+            x = t[s, i] if t[s, i] > _EDGE else _EDGE
+            x = x if x < 1.0 - _EDGE else 1.0 - _EDGE
+            theta[s, i], rest[s, i] = quarter_sine(x) ** 2, quarter_sine(1.0 - x) ** 2
+    evaluate(table, lanes, np.bool_(True))
+    for s in range(len(t)):
+        for i in range(LANES):
+            t[s, i] = matrix[s, i] + 1e-290
+    factorise(table, matrix, t, least)
+    for s in range(len(t)):
+        for i in range(LANES):
+            t[s, i] = 0.5 * ln(math.pi**2 * theta[s, i] * rest[s, i] / matrix[s, i] + 1e-300)
+
+
+@kernel
+def log_pivots(table: Table, sizes: Floats, t: Floats, pivot_ratio: Floats) -> None:
+    """`_pivots` for any number of whole blocks of points."""
+    lanes, block = allocate(table), lane_rows(len(t))
+    for start in range(0, t.shape[1], LANES):
+        for s in range(len(t)):
+            for i in range(LANES):
+                block[s, i] = t[s, start + i]
+        _pivots(table, sizes, lanes, block, pivot_ratio[start : start + LANES])
+        for s in range(len(t)):
+            for i in range(LANES):
+                t[s, start + i] = block[s, i]
+
+
 @kernel
 def fisher_weights(
     table: Table,
@@ -98,52 +140,28 @@ def fisher_weights(
     knots: Floats,
     directions: Bits,
     keys: Bits,
-    first_block: int,
+    first: int,
     log_weight: Floats,
     pivot_ratio: Floats,
     warped: Floats,
-    points: Floats,
 ) -> None:
     """ln(√det I(θ) · dθ/du) at Sobol points u, with a row of `log_weight` for each set of keys.
 
-    θ = sin²(πt/2) makes the weight bounded (Proposition 9). `warped` and `points`, unless they
-    are empty, get each point after the warp and as θ.
+    `warped`, unless it is empty, gets each point after the warp.
     """
-    lanes = allocate(table)
-    count = len(lanes.theta)
-    u, diagonal = lane_rows(count), lane_rows(count)
-    total, least = np.zeros(LANES), np.zeros(LANES)
-    theta, rest, matrix = lanes.theta, lanes.rest, lanes.matrix
-    for j in range(len(sizes)):
-        for i in range(LANES):
-            lanes.weight[j, i] = sizes[j]
+    lanes, u = allocate(table), lane_rows(len(table.pivots))
     for replicate in range(len(keys)):
         for start in range(0, log_weight.shape[1], LANES):
-            sobol_block(directions, keys[replicate], first_block + start // LANES, u)
+            total = log_weight[replicate, start : start + LANES]
             for i in range(LANES):
-                total[i] = count * math.log(math.pi)
+                total[i] = 0.0
+            sobol_points(directions, keys[replicate], first + start, u)
             warp(knots, u, total)
             for s in range(len(warped)):
                 for i in range(LANES):
                     warped[s, replicate * log_weight.shape[1] + start + i] = u[s, i]
             place(region, u, total)
-            for s in range(count):
+            _pivots(table, sizes, lanes, u, pivot_ratio[replicate, start : start + LANES])
+            for s in range(len(u)):
                 for i in range(LANES):
-                    t = u[s, i] if u[s, i] > _EDGE else _EDGE
-                    t = t if t < 1.0 - _EDGE else 1.0 - _EDGE
-                    theta[s, i], rest[s, i] = quarter_sine(t) ** 2, quarter_sine(1.0 - t) ** 2
-            for s in range(len(points)):
-                for i in range(LANES):
-                    points[s, replicate * log_weight.shape[1] + start + i] = theta[s, i]
-            evaluate(table, lanes, np.bool_(True))
-            for s in range(count):
-                for i in range(LANES):
-                    diagonal[s, i] = matrix[s, i] + 1e-290
-            factorise(table, matrix, diagonal, least)
-            for s in range(count):
-                for i in range(LANES):
-                    total[i] += 0.5 * ln(theta[s, i] * rest[s, i] / matrix[s, i] + 1e-300)
-            for i in range(LANES):
-                usable = least[i] > _NOISE
-                log_weight[replicate, start + i] = total[i] if usable else -np.inf
-                pivot_ratio[replicate, start + i] = least[i]
+                    total[i] += u[s, i]
