@@ -153,13 +153,14 @@ def find_witness(
         inner.parameters.index(x) if x in inner.parameters else -1 for x in target.model.parameters
     ]
 
-    def divergence(p: Floats, theta: Floats, effort: float) -> Floats:
-        p, guess = (
-            p.take(order, axis=1),
-            np.hstack([theta, np.full((len(p), 1), 0.5)]).take(same, axis=1),
-        )
-        gap = target.saturated(p) - target.maximise(p, Search(effort, guess)).kernel
-        return np.where((p[:, ~target.possible] > 0).any(axis=1), np.inf, gap)
+    # The fitter's precision falls with the number of parameters.
+    different = _DIFFERENT * max(1.0, len(same) / 6) ** 2
+
+    def divergence(p: Floats, guess: Floats, effort: float) -> tuple[Floats, Floats]:
+        p = p.take(order, axis=1)
+        best = target.maximise(p, Search(effort, guess))
+        impossible = (p[:, ~target.possible] > 0).any(axis=1)
+        return np.where(impossible, np.inf, target.saturated(p) - best.kernel), best.theta
 
     most = int(min(_MOST_POINTS, max(128, _BUDGET / 8 / target.climb_cost)))
     for count in 4, min(120, most // 8), most:
@@ -171,11 +172,10 @@ def find_witness(
             u = np.where(near, np.where(u < 0.5, offset, 1 - offset), u)
         theta = points_in(source.region, u)
         p = source.probabilities(theta)
-        gaps = divergence(p, theta, effort / 4)
-        for k in np.argsort(-gaps)[: int((gaps > _DIFFERENT).sum())]:
-            if (
-                gap := float(divergence(p[k : k + 1], theta[k : k + 1], 4 * effort)[0])
-            ) > _DIFFERENT:
+        guess = np.hstack([theta, np.full((count, 1), 0.5)]).take(same, axis=1)
+        gaps, fitted = divergence(p, guess, effort / 4)
+        for k in np.argsort(-gaps)[: int((gaps > different).sum())]:
+            if (gap := float(divergence(p[k : k + 1], fitted[k : k + 1], 4 * effort)[0][0])) > different:
                 point = dict(zip(inner.parameters, theta[k].tolist()))
                 return Witness(inner.name, point, dict(zip(inner.categories, p[k].tolist())), gap)
     return None

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptalg.numeric.arrays import LANES, Floats, Ints
+from mptalg.numeric.arrays import LANES, Flags, Floats, Ints
 from mptalg.numeric.kernels.compiler import kernel, routine
 from mptalg.numeric.kernels.elementary import ln
 from mptalg.numeric.kernels.information import (
@@ -143,12 +143,12 @@ def maximise(
                     point[s, i], point[count + s, i], point[2 * count + s, i] = x, least, most
                 state[_TOTAL, i], state[_MU, i] = total, 1e-2 * total / len(sides)
                 state[_BASE_VALUE, i], state[_AGE, i] = -np.inf, 0.0
-                state[_DAMPING, i], state[_LENGTH, i] = 0.02 * total, 0.0
+                state[_DAMPING, i], state[_LENGTH, i] = 0.08 * total / max(count, 4), 0.0
             busy += job[i] >= 0
         if not busy:
             return iterations
         iterations += LANES
-        _iterate(table, sides, lanes, climb)
+        _iterate(table, sides, ordered, lanes, climb)
         for i in range(LANES):
             row = job[i]
             if row < 0:
@@ -157,7 +157,7 @@ def maximise(
             left = state[_GAIN, i] + state[_GAP, i]
             settled = state[_ACCEPTED, i] > 0.0 and state[_RELEASE, i] < 1e4 * tolerance
             done = settled and left < tolerance
-            done = done or state[_AGE, i] > _MOST_ITERATIONS or state[_LENGTH, i] < 1e-14
+            done = done or state[_AGE, i] > _MOST_ITERATIONS + 2 * count or state[_LENGTH, i] < 1e-14
             if not done and wanted[row]:
                 # A Newton step that heads for the best point so far needs no finishing.
                 concave = settled and state[_LEAST, i] > 0.0
@@ -186,7 +186,7 @@ def maximise(
 
 
 @routine
-def _iterate(table: Table, sides: Ints, lanes: Lanes, climb: _Climb) -> None:
+def _iterate(table: Table, sides: Ints, ordered: Flags, lanes: Lanes, climb: _Climb) -> None:
     """Judge the trial point of every lane, then take a new step from it or shorten the last."""
     point, base, step, trial, scale, slack, dual, state = climb
     theta, rest, _, value, gradient, matrix, _ = lanes
@@ -233,7 +233,7 @@ def _iterate(table: Table, sides: Ints, lanes: Lanes, climb: _Climb) -> None:
 
     for s in range(count):
         for i in range(LANES):
-            scale[s, i] = state[_TOTAL, i]
+            scale[s, i] = 4.0 * state[_TOTAL, i] / max(count, 4)
             matrix[s, i] += state[_DAMPING, i]
     for c in range(len(sides)):
         for end in range(2):
@@ -259,9 +259,11 @@ def _iterate(table: Table, sides: Ints, lanes: Lanes, climb: _Climb) -> None:
     # How far the step may go before a slack or a multiplier reaches 0.
     for c in range(len(sides)):
         lower, upper = sides[c, 0], sides[c, 1]
+        joint = ordered[min(lower, upper)]
         for i in range(LANES):
             change = (trial[upper, i] - trial[lower, i]) / slack[c, i]
-            state[_PRIMAL, i] = -change if -change > state[_PRIMAL, i] else state[_PRIMAL, i]
+            limit = -change if joint else -0.1 * change
+            state[_PRIMAL, i] = limit if limit > state[_PRIMAL, i] else state[_PRIMAL, i]
             z = dual[c, i]
             estimate = state[_MU, i] / slack[c, i] - z * change
             # A negative multiplier means that the likelihood pulls away from this constraint.
@@ -273,7 +275,7 @@ def _iterate(table: Table, sides: Ints, lanes: Lanes, climb: _Climb) -> None:
         accepted, total = state[_ACCEPTED, i] > 0.0, state[_TOTAL, i]
         length = 0.995 / state[_PRIMAL, i] if state[_PRIMAL, i] > 0.995 else 1.0
         state[_LENGTH, i] = length if accepted else 0.3 * state[_LENGTH, i]
-        damping = 0.05 * math.sqrt(abs(state[_GAIN, i]) * total) + 1e-11 * total
+        damping = (0.2 * math.sqrt(abs(state[_GAIN, i]) * total) + 1e-11 * total) / max(count, 4)
         state[_DAMPING, i] = damping if accepted else 2.0 * state[_DAMPING, i]
     for s in range(count):
         for i in range(LANES):
@@ -282,5 +284,8 @@ def _iterate(table: Table, sides: Ints, lanes: Lanes, climb: _Climb) -> None:
             step[s, i] = trial[s, i] if accepted else step[s, i]
         for i in range(LANES):
             x = base[s, i] + state[_LENGTH, i] * step[s, i]
-            x = x if x > 1e-30 else 1e-30
+            least = point[count + s, i] + 0.005 * (base[s, i] - point[count + s, i]) + 1e-30
+            most = point[2 * count + s, i] - 0.005 * (point[2 * count + s, i] - base[s, i])
+            x = x if x > least else least
+            x = x if x < most else most
             point[s, i] = x if x < 1.0 - 2e-16 else 1.0 - 2e-16
