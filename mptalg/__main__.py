@@ -1,5 +1,5 @@
 """`python -m mptalg`."""
 
-from mptalg.cli.main import main
+from mptalg.cli.main import run
 
-main()
+run()

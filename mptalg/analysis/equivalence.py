@@ -175,7 +175,9 @@ def find_witness(
         guess = np.hstack([theta, np.full((count, 1), 0.5)]).take(same, axis=1)
         gaps, fitted = divergence(p, guess, effort / 4)
         for k in np.argsort(-gaps)[: int((gaps > different).sum())]:
-            if (gap := float(divergence(p[k : k + 1], fitted[k : k + 1], 4 * effort)[0][0])) > different:
+            if (
+                gap := float(divergence(p[k : k + 1], fitted[k : k + 1], 4 * effort)[0][0])
+            ) > different:
                 point = dict(zip(inner.parameters, theta[k].tolist()))
                 return Witness(inner.name, point, dict(zip(inner.categories, p[k].tolist())), gap)
     return None

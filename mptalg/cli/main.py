@@ -1,5 +1,6 @@
 """The `mptalg` command. Exit status: 0 fine, 1 a claim fails or a value is missing, 2 bad input."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -55,6 +56,16 @@ def _options(
     ] = False,
 ) -> None:
     pass
+
+
+def run() -> None:
+    """The entry point of the process."""
+    # Collecting the objects of Numba's import, also at exit, would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

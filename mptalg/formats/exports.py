@@ -233,7 +233,8 @@ def export(models: Sequence[Model], location: Location) -> Export:
     files = {path: _text({".eqn": _eqn, ".bmpt": _prefix}.get(suffix, _easy)(model))}
     if model.constraints:
         beside = path.with_suffix(".restr")
-        files[beside] = _text(constraint_texts(model, str))
+        # MPTinR wants orders before equalities.
+        files[beside] = _text(sorted(constraint_texts(model, str), key=lambda text: " = " in text))
         notes.append(f"the constraints are in `{beside}`; apply them as a restrictions file")
     return Export(files, notes)
 

@@ -157,7 +157,9 @@ def maximise(
             left = state[_GAIN, i] + state[_GAP, i]
             settled = state[_ACCEPTED, i] > 0.0 and state[_RELEASE, i] < 1e4 * tolerance
             done = settled and left < tolerance
-            done = done or state[_AGE, i] > _MOST_ITERATIONS + 2 * count or state[_LENGTH, i] < 1e-14
+            done = (
+                done or state[_AGE, i] > _MOST_ITERATIONS + 2 * count or state[_LENGTH, i] < 1e-14
+            )
             if not done and wanted[row]:
                 # A Newton step that heads for the best point so far needs no finishing.
                 concave = settled and state[_LEAST, i] > 0.0

@@ -1,0 +1,1 @@
+"""Measurements beside MPTinR. Run each as `python -m benchmarks.NAME` from the repository."""
