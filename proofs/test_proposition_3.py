@@ -56,7 +56,7 @@ def test_equality_for_proportional_categories(measure):
 
 
 def test_fia_falls_strictly_otherwise():
-    # √det I falls wherever the information does, and a determinant is exact where an integral is not.
+    # A determinant at a generic point is exact, where an integral could not show "strictly".
     @given(with_point(strategies.merges(identified=True)))
     def check(case):
         tree, merged, _ = case

@@ -2,21 +2,12 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
 
 import mptalg
 from mptalg.cli.main import main
+from proofs.conftest import pytest_configure  # noqa: F401  (the same seeded profile)
 
 ROOT = Path(__file__).parent.parent
-
-settings.register_profile(
-    "tests", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
-
-
-def pytest_configure(config):
-    if not config.getoption("--hypothesis-profile"):
-        settings.load_profile("tests")
 
 
 @pytest.fixture(scope="session")

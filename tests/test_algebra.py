@@ -77,11 +77,16 @@ def test_each_operator_in_the_language_and_in_python(text, built, expected):
 @pytest.mark.parametrize(
     "operator",
     [
-        lambda m: m.replace(Hit=RATE), lambda m: RATE.replace(Sure=m), lambda m: m.extend(m),
-        lambda m: m.layer(3), lambda m: m.split("Miss", 2), lambda m: m.where("0.2 < D < g").unorder(),
-        lambda m: m.conditions(["a", "b"]).pool([1, 2]), lambda m: m.where("g = 0").rename(D="E"),
+        lambda m: m.replace(Hit=RATE),
+        lambda m: RATE.replace(Sure=m),
+        lambda m: m.extend(m),
+        lambda m: m.layer(3),
+        lambda m: m.split("Miss", 2),
+        lambda m: m.where("0.2 < D < g").unorder(),
+        lambda m: m.conditions(["a", "b"]).pool([1, 2]),
+        lambda m: m.where("g = 0").rename(D="E"),
     ],
-)  # fmt: skip
+)
 def test_operators_treat_equations_like_the_tree(operator):
     tree, equations = operator(DETECT), operator(WRITTEN)
     at = {name: Fraction(k + 2, 11) for k, name in enumerate(tree.parameters)}

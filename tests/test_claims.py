@@ -62,7 +62,12 @@ def test_counterexamples_are_small_and_refute_again(write):
 
 def test_a_counterexample_brings_the_definitions_it_needs(write, tmp_path):
     write("coin.eqn", "t H a\nt T 1-a\n")
-    text = 'let coin = load("coin.eqn")  let after(T) = extend(T, q ? A : B)\nproperty small(A: tree, X: category of A) assert dim(after(split(A, X, 2))) <= dim(coin) + 1'
+    text = """
+        let coin = load("coin.eqn")
+        let after(T) = extend(T, q ? A : B)
+        property small(A: tree, X: category of A)
+          assert dim(after(split(A, X, 2))) <= dim(coin) + 1
+    """
     found = verify(write("p.mpt", text))[0]
     (tmp_path / "elsewhere").mkdir()
     assert verify(write("elsewhere/again.mpt", found.counterexample))[-1].verdict == "refuted"

@@ -26,13 +26,20 @@ TRIALS = "subject,trial,response\n" + "".join(
 @pytest.mark.parametrize(
     "saved",
     [
-        str, lambda t: t.replace(",", ";"), lambda t: t.replace(",", "\t"), lambda t: t.replace(",", "   "),
-        lambda t: t.replace(",", " , "), lambda t: t.replace("\n", ",,\r\n"), lambda t: t.replace("\n", "\n,,\n\n"),
-        lambda t: t.encode("utf-16"), lambda t: t.encode("utf-8-sig"), lambda t: "My study\n\n" + t,
+        str,
+        lambda t: t.replace(",", ";"),
+        lambda t: t.replace(",", "\t"),
+        lambda t: t.replace(",", "   "),
+        lambda t: t.replace(",", " , "),
+        lambda t: t.replace("\n", ",,\r\n"),
+        lambda t: t.replace("\n", "\n,,\n\n"),
+        lambda t: t.encode("utf-16"),
+        lambda t: t.encode("utf-8-sig"),
+        lambda t: "My study\n\n" + t,
         lambda t: "".join('"' + line.replace(",", '","') + '"\n' for line in t.splitlines()),
         lambda t: "sep=;\n" + t.replace(",", ";").replace(";3\n", ";3,0\n"),
     ],
-)  # fmt: skip
+)
 def test_tables_as_people_save_them(write, table, saved):
     assert read_data(write("d.csv", saved(table)), MODEL).counts.tolist() == COUNTS
 

@@ -79,10 +79,17 @@ def test_enumeration_is_lazy_and_limited():
 def test_means_over_all_count_vectors():
     means = {row["tree"]: row["mean_log_likelihood"] for row in mptalg.survey(4, 20)}
     known = {
-        "aa12a34": -8.464788271, "aaa1234": -9.87891208, "a1aa234": -12.236681954, "ab12b34": -5.606154606,
-        "ab12a34": -5.920543921, "aab1234": -6.172788366, "ab1b234": -6.520358699, "a1ba234": -7.140698217,
-        "aa1b234": -9.978875555, "ab1c234": -3.408389668,
-    }  # fmt: skip
+        "aa12a34": -8.464788271,
+        "aaa1234": -9.87891208,
+        "a1aa234": -12.236681954,
+        "ab12b34": -5.606154606,
+        "ab12a34": -5.920543921,
+        "aab1234": -6.172788366,
+        "ab1b234": -6.520358699,
+        "a1ba234": -7.140698217,
+        "aa1b234": -9.978875555,
+        "ab1c234": -3.408389668,
+    }
     assert {tree: means[tree] for tree in known} == pytest.approx(known, abs=1e-7)
     for row in mptalg.survey(4, 20, samples=500):
         assert abs(row["mean_log_likelihood"] - means[row["tree"]]) < 4 * row["error"]

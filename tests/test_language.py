@@ -30,7 +30,7 @@ def test_the_grammar_has_no_conflicts(start):
     grammar = re.sub(r"^(?!POWER|DOTTED)(\w+)\.\d:", r"\1:", parser.grammar(), flags=re.M)
     strict = lark.Lark(grammar, start=start, parser="lalr", lexer="basic", strict=True)
     words = {t.pattern.value for t in strict.terminals if t.pattern.value.isalpha()}
-    assert words == (parser.KEYWORDS if start == "program" else set())
+    assert words == parser.KEYWORDS
 
 
 @pytest.mark.parametrize("path", BAD, ids=lambda path: path.stem)
@@ -129,7 +129,11 @@ def test_examples_are_formatted(path):
 
 
 SAMPLES = {
-    "m.mpt": "params a, b\nlet f(x) = x ? A : B\nmodel m = rename(layer({ tree t = b ? f(a) : equations { C = a^2, D = 1-a*a } }, 2), t -> u) where a < b < 0.9\nproperty p(T: tree, n: 1..3) assert nml(T, n) >= ln(1) - dim(m)/2\n",
+    "m.mpt": """params a, b
+        let f(x) = x ? A : B
+        let one = { tree t = b ? f(a) : equations { C = a^2, D = 1-a*a } }
+        model m = rename(layer(one, 2), t -> u) where a < b < 0.9
+        property p(T: tree, n: 1..3) assert nml(T, n) >= ln(1) - dim(m)/2""",
     "m.eqn": "3\nold hit d\nold hit (1-d)*g*2/2\nold miss (1-d)*(1-g)\nnew fa g^1\nnew cr 1-g\n",
     "m.model": "# old\nd + (1-d)*g # hit\n(1-d)*(1-g)\n\ng\n(1-g)\n",
     "m.bmpt": "x: aAbBC\ny: a1 A 1/2 B C\n",

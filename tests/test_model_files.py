@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import mptalg
 from mptalg import MptError, parse
 from mptalg import strategies as some
+from mptalg.api.model import public
 from mptalg.formats.equations import read_eqn
 from mptalg.formats.files import source_of
 from tests import naive
@@ -45,11 +46,18 @@ def test_the_first_line_of_an_eqn_file(write, first):
 @pytest.mark.parametrize(
     "content",
     [
-        BODY.replace(" ", "\t"), BODY.replace(" ", ";"), BODY.replace("*", " * "), BODY.replace("\n", " # why\r"),
-        BODY.replace("-", "−"), BODY.replace(" ", "\u00a0"), BODY.encode("utf-16"), BODY.encode("utf-8-sig"),
-        ("Größe\n" + BODY + "\x1a").encode("cp1252"), BODY.replace("(1-d)*g", "g*(1-d)"),
+        BODY.replace(" ", "\t"),
+        BODY.replace(" ", ";"),
+        BODY.replace("*", " * "),
+        BODY.replace("\n", " # why\r"),
+        BODY.replace("-", "−"),
+        BODY.replace(" ", "\u00a0"),
+        BODY.encode("utf-16"),
+        BODY.encode("utf-8-sig"),
+        ("Größe\n" + BODY + "\x1a").encode("cp1252"),
+        BODY.replace("(1-d)*g", "g*(1-d)"),
     ],
-)  # fmt: skip
+)
 def test_files_as_people_save_them(write, content):
     assert mptalg.load(write("m.eqn", content)) == mptalg.load(write("m.txt", content)) == MODEL
 
@@ -90,7 +98,7 @@ def test_trees_are_recovered_from_shuffled_equations(tree, seed):
         for _, factors in terms:
             parts = [text for x, a, b in factors for text in [x] * a + [f"(1-{x})"] * b]
             lines.append(f"main {label} {'*'.join(rng.sample(parts, len(parts)))}")
-    model = read_eqn(source_of("", "\n".join(rng.sample(lines, len(lines)))))
+    model = public(read_eqn(source_of("", "\n".join(rng.sample(lines, len(lines))))))
     at = {name: Fraction(k + 2, 13) for k, name in enumerate(tree.parameters)}
     assert model.trees[0].is_binary
     assert dict(zip(model.categories, model.probabilities(at))) == dict(

@@ -16,12 +16,17 @@ from tests.models import LOOP, STUDY, TWISTED, binomials, multinomial
 @pytest.fixture(scope="module")
 def known(sources, pairs, strategies):
     return [
-        (pairs["uncombined"], [10, 5], 4.254381311), (pairs["uncombined"], [100, 50], 7.350342179),
-        (pairs["combined"], [20, 10], 4.684724091), (sources["m4"], [4, 4, 8], 4.448757832),
-        (multinomial(5), 100, 8.422305059), (multinomial(10), 1000, 25.667004076),
-        (multinomial(2), 10, 1.53906173), (LOOP, 12, 1.509381236), (TWISTED, 12, 2.470086008),
+        (pairs["uncombined"], [10, 5], 4.254381311),
+        (pairs["uncombined"], [100, 50], 7.350342179),
+        (pairs["combined"], [20, 10], 4.684724091),
+        (sources["m4"], [4, 4, 8], 4.448757832),
+        (multinomial(5), 100, 8.422305059),
+        (multinomial(10), 1000, 25.667004076),
+        (multinomial(2), 10, 1.53906173),
+        (LOOP, 12, 1.509381236),
+        (TWISTED, 12, 2.470086008),
         (strategies["waddprob"], 20, 2.930753555),
-    ]  # fmt: skip
+    ]
 
 
 def test_exact_values(known):
@@ -53,9 +58,13 @@ def test_against_brute_force(seed):
 def test_structural_shortcuts_against_direct_enumeration(pair, kind, n):
     a, b = pair
     model = [
-        mptalg.join("p", a, b), mptalg.join(0.3, a, b), a.extend(b), a.layer(2),
-        mptalg.join("p", a.split("X", 2), b).where("a < a2"), mptalg.forest(x=a, y=a, z=b.where("a2 > 0.3")),
-    ][kind]  # fmt: skip
+        mptalg.join("p", a, b),
+        mptalg.join(0.3, a, b),
+        a.extend(b),
+        a.layer(2),
+        mptalg.join("p", a.split("X", 2), b).where("a < a2"),
+        mptalg.forest(x=a, y=a, z=b.where("a2 > 0.3")),
+    ][kind]
     n = min(n, 1) if kind == 5 else n
     assert mptalg.nml(model, n, method="exact").value == pytest.approx(
         mptalg.nml(model, n, method="direct").value, abs=1e-9

@@ -78,7 +78,8 @@ def alignment(model: Model, other: Model) -> list[int]:
         set(model.categories) ^ set(other.categories)
     )
     raise MptError(
-        f"`{model.name}` and `{other.name}` have different categories: "
+        f"{'the models' if model.name == other.name else listing([model.name, other.name])} "
+        "have different categories: "
         f"only one has {listing(odd, 6)}",
         help="they describe different data; `rename` or `merge` can make the categories agree",
     )

@@ -51,9 +51,11 @@ def read_source(path: Location, limit: Limit) -> Source:
             f"`{name}` is a multiTree project (Java serialisation), not a text file",
             help="in multiTree, export the equations as an .eqn file and the data as an .mdt file",
         )
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
+    )
+    # The library ranks by likeness to prose, which equations lack; Windows-1252 reads any bytes.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise MptError(
             f"`{name}` is not a text file in a usual encoding", help="save it as UTF-8 text"

@@ -13,6 +13,7 @@ from lark import Token
 from mptalg.errors import MptError, Span, closest
 
 _STATEMENTS = ("let", "model", "assert", "property", "params", "categories")
+VARIABLE_KINDS = "a variable ranges over `tree`, `parameter`, `category of A` or a range, as `1..8`"
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 _OPERANDS = ("NAME", "DOTTED", "NUMBER", "CLOSE")
 _WANTED = {
@@ -71,9 +72,15 @@ def explain(
         wanted = ["a name or a number" if "OPEN" not in accepted else "an expression"]
     elif "PLUS" in accepted:
         wanted = [text for text in wanted if text not in ("`(`", "`<`")]
-    if "LET" in accepted:
+    if "LET" in accepted and token.type == "NAME":
         wanted = ["`let`, `model`, `assert` or `property`"]
-    message = f"expected {' or '.join(wanted) or 'an operator'}, found {found}"
+    message = (
+        f"expected {' or '.join(wanted)}, found {found}"
+        if wanted and ("LET" not in accepted or token.type == "NAME")
+        else f"unexpected {found}"
+    )
+    if len(before) == 1 and start == "program" and closest(before[0], _STATEMENTS):
+        here, message = place(before[0].start_pos, before[0].end_pos), f"unknown word `{before[0]}`"
     remedy = _remedy(token, before, opened, accepted, start)
     if not remedy and opened and f"`{_PAIRS[before[opened[-1]]]}`" in wanted:
         bracket = before[opened[-1]]
@@ -123,6 +130,8 @@ def _remedy(
             return "write decimals with a point, as in 0.5"
         return "constraints look like `a = b`, `c = 0.5` or `d < e < f`, separated by commas"
     inside = before[opened[-1] :] if opened else []
+    if last == ":" and inside and before[opened[-1] - 2] == "property":
+        return VARIABLE_KINDS
     if token.isalpha() and token.type == token.upper() and "NAME" in accepted:
         if token in _STATEMENTS and token.line != last.line:
             return "the statement before this one is not finished"
@@ -149,7 +158,7 @@ def _remedy(
             if statement == "assert"
             else "a definition starts with `let` or `model`"
         )
-    if "COLON" in accepted and "QMARK" in accepted:
+    if "COLON" in accepted and "?" in before:
         return "`p ? X : Y` needs both outcomes"
     if token.type == "ORDER":
         return "join comparisons with `and`"

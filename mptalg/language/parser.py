@@ -17,7 +17,7 @@ from lark import Token
 from mptalg.core import limits
 from mptalg.errors import LimitError, MptError, Source, Span
 from mptalg.language import syntax
-from mptalg.language.mistakes import explain
+from mptalg.language.mistakes import VARIABLE_KINDS, explain
 from mptalg.language.syntax import Binding, Chain, Name, Node, Number, Program
 
 KEYWORDS = frozenset(
@@ -172,11 +172,8 @@ class _Builder(lark.Transformer[Token, Any]):
             return syntax.Variable(*extent, self.name(name), "category", self.name(words[2]))
         if words in (("tree",), ("parameter",)):
             return syntax.Variable(*extent, self.name(name), words[0].value)
-        remedy = (
-            "a variable ranges over `tree`, `parameter`, `category of A` or a range such as `1..8`"
-        )
         raise _Misplaced(
-            place, MptError(f"unknown kind of variable `{' '.join(words)}`", help=remedy)
+            place, MptError(f"unknown kind of variable `{' '.join(words)}`", help=VARIABLE_KINDS)
         )
 
     def property(self, word: Token, name: Token, *items: Any) -> Node:
@@ -189,13 +186,28 @@ class _Builder(lark.Transformer[Token, Any]):
         return items
 
 
+class _NoKeywords(lark.lark.PostLex):
+    """Other tools' files may call a parameter `tree` or `model`."""
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        return (token.update("NAME") if token in KEYWORDS else token for token in stream)
+
+
 def grammar() -> str:
     return (resources.files("mptalg_grammar") / "mpt.lark").read_text(encoding="utf-8")
 
 
 @functools.cache
 def _parser(start: str) -> lark.Lark:
-    return lark.Lark(grammar(), start=start, parser="lalr", lexer="basic", transformer=_Builder())
+    postlex = None if start == "program" else _NoKeywords()
+    return lark.Lark(
+        grammar(),
+        start=start,
+        parser="lalr",
+        lexer="basic",
+        transformer=_Builder(),
+        postlex=postlex,
+    )
 
 
 def _parse(span: Span, start: str) -> Any:

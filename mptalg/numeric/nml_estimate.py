@@ -25,7 +25,8 @@ _PRIOR_SHARE = 0.125
 # That of a uniform angle, which bounds the proposal's width where the data say nothing.
 _PRIOR_PRECISION = 12.0
 _LOGISTIC_SCALE = 0.6
-_EFFORT = 0.25
+# A rare missed optimum is far below the error of the estimate.
+_EFFORT = 0.4
 
 
 class _Sampler:
@@ -71,8 +72,8 @@ class _Sampler:
         t = t.reshape(shape)
         source = probability(np.ascontiguousarray(t[:, :, 0].T))
         counts = likelihood.draw(likelihood.probabilities(source), self.sizes, rng)
-        # The source is an excellent start, so fewer others are needed than for users' data.
-        best = likelihood.maximise(counts, Search(_EFFORT, source))
+        # The source must not be a start: the proposal would depend on it, which biases the mean.
+        best = likelihood.maximise(counts, Search(_EFFORT))
 
         from_prior = rng.random(shape[1:]) < _PRIOR_SHARE
         from_prior[:, 0] = True

@@ -20,6 +20,8 @@ from mptalg.numeric.optimum import Likelihood, Search
 from mptalg.numeric.region import points_in
 
 _REPLICATES = 16
+# Closer to a face, rounding can make two points look like twins that are none.
+_INSIDE = 1e-5
 # Kullback-Leibler divergences, summed over trees: an exact fit, and a ridge between two of them.
 _SAME, _RIDGE = 2e-12, 1e-9
 
@@ -41,7 +43,7 @@ class _Counter:
     def __init__(self, design: Design) -> None:
         self.likelihood = Likelihood(design.model)
         self.twins: Twins | None = None
-        self._clarity = 0.0
+        self._clarity = _INSIDE
 
     def cost(self, starts: int) -> float:
         return starts * (200 + self.likelihood.climb_cost)
@@ -91,9 +93,7 @@ class _Counter:
             if latest is theta and real.any():
                 # The example to show has a clear ridge, and lies well inside the cube.
                 both = np.hstack([theta, solutions[pick]])
-                clarity = (
-                    real * (ridges[pick] > 1e3 * _RIDGE) * (1e-9 + (both * (1 - both)).min(axis=1))
-                )
+                clarity = real * (ridges[pick] > 1e3 * _RIDGE) * (both * (1 - both)).min(axis=1)
                 k = clarity.argmax()
                 points = (
                     dict(zip(likelihood.model.parameters, x[k].tolist()))
@@ -114,7 +114,8 @@ class _Counter:
             hessian[:, everything, everything] += 1e-15 * np.abs(diagonal) + 1e-300
             step = np.linalg.solve(hessian, gradient[:, :, None])[:, :, 0]
             x = np.nan_to_num(x + step).clip(region.low, region.high)
-        settled = np.abs(step).max(axis=1) < 1e-7
+        equal = np.abs(self.likelihood.probabilities(x) - p) <= 1e-7 * p
+        settled = (np.abs(step).max(axis=1) < 1e-7) & equal.all(axis=1)
         near = np.abs(x - candidate).max(axis=1) < 0.1 * np.abs(origin - candidate).max(axis=1)
         ordered = (x[:, region.edges[:, 0]] <= x[:, region.edges[:, 1]]).all(axis=1)
         return np.asarray(settled & near & ordered)

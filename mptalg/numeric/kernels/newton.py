@@ -45,7 +45,7 @@ class Problems(NamedTuple):
     ceiling: Floats
     """A value that no start can beat, at which the search stops."""
     guess: Floats
-    """The first start of each data set, or no rows."""
+    """The first start of each data set, unless it breaks the order; or no rows."""
 
 
 class _Climb(NamedTuple):
@@ -133,10 +133,13 @@ def maximise(
                 # which mends one group of a large model without losing the others.
                 mixing = k >= first_starts and k % 3 == 0 and value[row] > -np.inf
                 bounds = row if len(low) > 1 else 0
+                guessing = k == 0 and len(guess) > 0
+                for e in range(len(edges) if guessing else 0):
+                    guessing &= guess[row, edges[e, 0]] <= guess[row, edges[e, 1]] + 1e-12
                 for s in range(count):
                     least, most = low[bounds, s], high[bounds, s]
                     x = least + (most - least) * starts[k, s]
-                    if k == 0 and len(guess):
+                    if guessing:
                         x += 0.999 * (min(max(guess[row, s], least), most) - x)
                     elif mixing and (k % 2 if ordered[s] else starts[k - 1, s] > 0.25):
                         x += 0.98 * (theta[row, s] - x)
