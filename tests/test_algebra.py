@@ -165,6 +165,10 @@ def test_unorder_keeps_every_distribution(order):
     assert mptalg.equivalent(ordered, free)
 
 
+def test_a_change_to_one_tree_keeps_the_order_of_the_others():
+    assert binomials("ab").rename({"a.X": "Z"}).categories == ("a.Z", "a.Y", "b.X", "b.Y")
+
+
 def test_categories_have_one_order_in_all_trees():
     text = "model m = { tree x = a ? A : B  tree y = a ? B : b ? C : A }"
     assert parse(text).categories == ("x.A", "x.B", "y.A", "y.B", "y.C")

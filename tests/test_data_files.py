@@ -63,6 +63,19 @@ def test_labels_that_several_trees_have(write, text):
     assert read_data(write("d.csv", text), SHARED).counts.tolist() == COUNTS[:1]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,tree,Yes,No\n1,new,2,8\n1,old,7,3",
+        "id,old,,new\n,Yes,No,Yes,No\n1,7,3,2,8",
+        "category,p1,Total,%\nold.Yes,7,7,35\nold.No,3,3,15\nnew.Yes,2,2,10\nnew.No,8,8,40",
+    ],
+    ids=["crossed", "two header rows", "transposed"],
+)
+def test_further_layouts(write, text):
+    assert read_data(write("d.csv", text), SHARED).counts.tolist() == COUNTS[:1]
+
+
 def test_position_is_used_only_without_names_and_is_shown(write):
     easy = mptalg.load(write("m.model", "d\n1-d\n\ng\n1-g"))
     data = read_data(write("d.csv", "id,a,b,c,e\n1,7,3,2,8"), easy)
@@ -89,8 +102,11 @@ def test_comments_of_the_model_that_contradict_the_header(write):
         read_data(write("d.csv", "miss,hit\n3,7"), easy)
 
 
-def test_a_row_of_totals_is_not_a_person(write):
-    assert read_data(write("d.csv", WIDE + "Total,,18,2,12,8\n"), MODEL).counts.tolist() == COUNTS
+@pytest.mark.parametrize("label", ["Total", "All", ""])
+def test_a_row_of_totals_is_not_a_person(write, label):
+    assert (
+        read_data(write("d.csv", WIDE + label + ",,18,2,12,8\n"), MODEL).counts.tolist() == COUNTS
+    )
 
 
 def test_mdt(write):
@@ -111,6 +127,11 @@ def test_xlsx(tmp_path):
     with pytest.raises(MptError, match="pick one"):
         read_data(path, MODEL)
     assert read_data(path, MODEL, sheet="counts").counts.tolist() == COUNTS
+
+
+def test_a_labelled_series_is_never_read_by_position():
+    assert MODEL.probabilities(pd.Series({"g": 0.0, "d": 1.0})).tolist() == [1, 0, 0, 1]
+    assert mptalg.fia(MODEL, pd.Series({"new": 10, "old": 90})).n == (90, 10)
 
 
 def test_python_objects():
@@ -149,6 +170,10 @@ def test_python_objects():
             "row 2, column 2: the model has no category `hti`",
         ),
         ("d.csv", TRIALS.replace("s0,0,hit", "s0,0,hti"), "row 2, column 3"),
+        ("d.csv", WIDE + "Sum a,,18,2,12,8\n3,c,1,1,1,1", "subtotal"),
+        ("d.csv", WIDE.replace("group", "hit.1"), "`hit` has a column already"),
+        ("d.csv", LONG.replace("count", "k").replace("2,fa,0\n", ""), "may hold counts"),
+        ("d.csv", "id,response\n1,hit\n1,late\n1,none", "no category `late`"),
         ("d.csv", "hit,miss,fa,NA", "no rows of counts"),
         ("d.mdt", "t\nhit 7\nhit 3\nfa 2\nNA 8", "row 3, column 1: `hit` is listed twice"),
         ("d.xlsx", "not a workbook", "not a readable xlsx"),

@@ -150,3 +150,31 @@ def test_a_parameter_called_p_keeps_apart_from_the_p_value():
     assert (
         frame["estimates.p"][0] == pytest.approx(0.4) and frame["p"][0] != frame["estimates.p"][0]
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "counts", "undetermined"),
+    [
+        ("{ tree s = a ? (b ? X : Y) : Y  tree t = c ? U : V }", [9995, 5, 5, 0], "ab"),
+        (
+            "{ tree s = a ? (b ? X : Y) : Y  tree t = c ? (a ? U : V) : W }",
+            [995, 5, 0, 0, 10],
+            "ab",
+        ),
+        ("a ? (b ? X : Y) : c ? X : Y where b < 0.5, c < 0.5", [60, 40], "abc"),
+        (
+            "{ tree s = z ? U : V  tree o = d ? H : g ? H : M  tree n = d ? C : g ? F : C }",
+            [1e8, 1e8, 7, 3, 8, 2],
+            "",
+        ),
+        ("a ? X : b ? X : a ? Y : Z", [0, 0, 0], "ab"),
+    ],
+)
+def test_short_ridges_distant_optima_and_uneven_trees(text, counts, undetermined):
+    estimates = mptalg.fit(mptalg.parse(text), counts).estimates[0]
+    assert {name for name, value in estimates.items() if math.isnan(value)} == set(undetermined)
+
+
+def test_a_cube_reaches_zero():
+    fits = mptalg.fit(mptalg.parse("a ? (a ? (a ? W : X) : X) : X"), [0, 20])
+    assert fits.estimates[0]["a"] == 0 and fits.on_boundary[0]

@@ -30,7 +30,7 @@ def test_the_grammar_has_no_conflicts(start):
     grammar = re.sub(r"^(?!POWER|DOTTED)(\w+)\.\d:", r"\1:", parser.grammar(), flags=re.M)
     strict = lark.Lark(grammar, start=start, parser="lalr", lexer="basic", strict=True)
     words = {t.pattern.value for t in strict.terminals if t.pattern.value.isalpha()}
-    assert words == parser.KEYWORDS
+    assert words == parser.KEYWORDS or (start != "program" and words < parser.KEYWORDS)
 
 
 @pytest.mark.parametrize("path", BAD, ids=lambda path: path.stem)

@@ -157,3 +157,22 @@ def test_the_crossovers_of_figure_7(sources):
         assert [
             row["x"] for row in found if {row["higher_before"], row["higher_after"]} == pair
         ] == pytest.approx(expected, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    "text", ["a ? (b ? X : 0.5 ? X : Y) : 0.5 ? X : Y", "a ? (a ? X : Y) : a ? Y : X"]
+)
+def test_a_boundary_that_the_parameters_hide_gets_the_bootstrap(text):
+    assert (
+        mptalg.likelihood_ratio(parse("0.5 ? X : Y"), parse(text), [59, 41])[0]["method"]
+        == "bootstrap"
+    )
+
+
+def test_bootstrap_intervals_stay_with_the_twin_that_was_estimated():
+    mixture = parse("""
+        let three(x) = x ? (x ? (x ? A : B) : x ? B : C) : x ? (x ? B : C) : x ? C : D
+        model m = w ? three(p) : three(q)""")
+    result = mptalg.bootstrap(mixture, [300, 200, 200, 400], 200)
+    for name, (low, high) in result.intervals[0].items():
+        assert low < result.fits.estimates[0][name] < high < low + 0.2

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
+from typing import NamedTuple
 
 import attrs
 
 from mptalg.core import limits, polynomial
 from mptalg.core.constraints import Constraints, Operand, Relation, number_text, solve
-from mptalg.core.model import MAIN, Model, natural_labels
+from mptalg.core.model import MAIN, Model, common_order, natural_labels
 from mptalg.core.tree import Equations, Fork, Leaf, Node, Nodes, Tree, equations_of, relabel
 from mptalg.errors import Diagnostic, MptError, listing, plural, suggestion
 
@@ -88,6 +89,11 @@ def replace(model: Model, grafts: Sequence[tuple[str, Model]]) -> Model:
     return graft(model, by_cell(model, grafts))
 
 
+class _Scion(NamedTuple):
+    nodes: Nodes
+    labels: tuple[str, ...]
+
+
 def graft(model: Model, grafts: Mapping[tuple[str, str], Model]) -> Model:
     """`replace`, with each category given as (tree, label)."""
     limits.BRANCHES.check(
@@ -97,38 +103,44 @@ def graft(model: Model, grafts: Mapping[tuple[str, str], Model]) -> Model:
             for label, count in _leaf_counts(tree).items()
         )
     )
-
-    def below(tree: Tree) -> Callable[[str], Nodes]:
-        return lambda x: (
-            only_tree(grafts[tree.name, x]).nodes if (tree.name, x) in grafts else (Leaf(x),)
-        )
-
-    trees = tuple(Tree(tree.name, _grow(tree.nodes, below(tree))) for tree in model.trees)
-    if model.labels == natural_labels(model.trees) and all(
-        part.labels == part.trees[0].labels for part in grafts.values()
-    ):
-        labels = natural_labels(trees)
-    else:
-        position = {label: i for i, label in enumerate(model.labels)}
-        cells = sorted(model.cells, key=lambda cell: position[cell[1]])
-        grown = (grafts[cell].labels if cell in grafts else cell[1:] for cell in cells)
-        labels = tuple(dict.fromkeys(label for group in grown for label in group))
-    return Model(trees, labels, _united([model, *grafts.values()]))
+    parts = {id(part): part for part in grafts.values()}
+    scions = {key: _Scion(only_tree(part).nodes, part.labels) for key, part in parts.items()}
+    return _grafted(model, {cell: scions[id(x)] for cell, x in grafts.items()}, [*parts.values()])
 
 
 def extend(model: Model, follower: Model) -> Model:
     """Every category X is followed by a copy of `follower` with categories X_Y."""
     nodes = only_tree(follower).nodes
     limits.BRANCHES.check(model.size * follower.size)
-    for labels in model.layout.values():
-        require_distinct([f"{x}_{y}" for x in labels for y in follower.labels], "category")
 
-    def copy(x: str) -> Model:
-        tree = Tree(MAIN, relabel(nodes, lambda y: f"{x}_{y}"))
-        return Model((tree,), tuple(f"{x}_{y}" for y in follower.labels), follower.constraints)
+    def copy(x: str) -> _Scion:
+        names = {y: f"{x}_{y}" for y in follower.labels}
+        return _Scion(relabel(nodes, names.__getitem__), tuple(names.values()))
 
     copies = {x: copy(x) for x in model.labels}
-    return graft(model, {cell: copies[cell[1]] for cell in model.cells})
+    for labels in model.layout.values():
+        require_distinct((new for x in labels for new in copies[x].labels), "category")
+    return _grafted(model, {cell: copies[cell[1]] for cell in model.cells}, [follower])
+
+
+def _grafted(
+    model: Model, scions: Mapping[tuple[str, str], _Scion], parts: Sequence[Model]
+) -> Model:
+    def below(tree: Tree) -> Callable[[str], Nodes]:
+        return lambda x: scions[tree.name, x].nodes if (tree.name, x) in scions else (Leaf(x),)
+
+    trees = tuple(Tree(tree.name, _grow(tree.nodes, below(tree))) for tree in model.trees)
+    if all(part.labels == natural_labels(part.trees) for part in (model, *parts)):
+        labels = natural_labels(trees)
+    else:
+        position = {label: i for i, label in enumerate(model.labels)}
+        cells = sorted(model.cells, key=lambda cell: position[cell[1]])
+        grown = (scions[cell].labels if cell in scions else cell[1:] for cell in cells)
+        labels = tuple(dict.fromkeys(label for group in grown for label in group))
+    # A change to one tree must not reorder the counts of another.
+    touched = {tree for tree, _ in scions}
+    untouched = [own for tree, own in model.layout.items() if tree not in touched]
+    return Model(trees, common_order(labels, untouched) or labels, _united([model, *parts]))
 
 
 def layer(model: Model, layers: int) -> Model:

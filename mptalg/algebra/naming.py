@@ -19,8 +19,8 @@ def merge(model: Model, rules: Iterable[tuple[Sequence[str], str]]) -> Model:
     if not all(sources for sources, _ in rules):
         raise MptError("there are no categories to merge")
     require_distinct([target for _, target in rules], "category")
-    leaves = [(source, single([Leaf(target)])) for sources, target in rules for source in sources]
-    cells = by_cell(model, leaves)
+    leaves = {target: single([Leaf(target)]) for _, target in rules}
+    cells = by_cell(model, [(x, leaves[target]) for sources, target in rules for x in sources])
     for (tree, _), leaf in cells.items():
         target = (tree, leaf.labels[0])
         if target not in cells and target in model.spellings.get(target[1], ()):
@@ -40,7 +40,7 @@ def split(model: Model, category: str, count: int) -> Model:
     labels = [f"{cells[0][1]}_{k}" for k in range(1, count + 1)]
     for tree, _ in cells:
         require_distinct([*model.layout[tree], *labels], "category")
-    parts = single(_lottery([(Fraction(1), (Leaf(label),)) for label in labels]))
+    parts = single(_lottery([(1, (Leaf(label),)) for label in labels]))
     return graft(model, dict.fromkeys(cells, parts))
 
 
@@ -59,13 +59,13 @@ def pool(model: Model, n: Sizes) -> Model:
     return Model((Tree(MAIN, tuple(nodes)),), tuple(new.values()), model.constraints)
 
 
-def _lottery(arms: Sequence[tuple[Fraction, Sequence[Node]]]) -> list[Node]:
+def _lottery(arms: Sequence[tuple[Fraction | int, Sequence[Node]]]) -> list[Node]:
     """A balanced tree of constants that picks each arm in proportion to its weight."""
     if len(arms) == 1:
         return list(arms[0][1])
     half = len(arms) // 2
     first, total = (sum(weight for weight, _ in some) for some in (arms[:half], arms))
-    return [Fork(Fraction(first) / (total or 1)), *_lottery(arms[:half]), *_lottery(arms[half:])]
+    return [Fork(Fraction(first, total or 1)), *_lottery(arms[:half]), *_lottery(arms[half:])]
 
 
 def conditions(model: Model, names: Sequence[str], share: Iterable[str] = ()) -> Model:

@@ -56,6 +56,11 @@ class Data:
     def __len__(self) -> int:
         return len(self.counts)
 
+    def remarks(self) -> list[str]:
+        """What the user should check about how the table was understood."""
+        pairs = "; ".join(f"{category} <- {column}" for category, column in self.pairing.items())
+        return [f"columns are paired with categories thus: {pairs}"] * bool(pairs) + [*self.notes]
+
     def descriptions(self) -> Iterator[dict[str, Any]]:
         """The keys that identify each data set in a report."""
         for k, name in enumerate(self.names):

@@ -16,7 +16,7 @@ from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, suggestion
 from mptalg.numeric import precision, work
 from mptalg.numeric.arrays import Flags, Floats, Ints
-from mptalg.numeric.optimum import Likelihood, Optimum
+from mptalg.numeric.optimum import Likelihood, Optimum, Search
 from mptalg.numeric.rank import generic_rank
 
 
@@ -64,6 +64,9 @@ class Fits(Tabular):
     def __len__(self) -> int:
         return len(self.counts)
 
+    def __repr__(self) -> str:
+        return "\n".join([Tabular.__repr__(self), *self.data.remarks()])
+
     @property
     def counts(self) -> Floats:
         return self.data.counts
@@ -87,7 +90,7 @@ class Fits(Tabular):
     @cached_property
     def g2(self) -> Floats:
         g2 = 2 * (self.likelihood.saturated(self.counts) - self.optimum.kernel)
-        g2[g2 < 1e-12 * self.counts.sum(axis=1)] = 0
+        g2[g2 < np.minimum(1e-12 * self.counts.sum(axis=1), 1e-6)] = 0
         return np.where(self._impossible.any(axis=1), np.inf, g2)
 
     @cached_property
@@ -140,14 +143,31 @@ class Fits(Tabular):
     def _bounds(self) -> tuple[Flags, Flags]:
         edge, held = precision.at_bounds(self.likelihood, self.optimum.theta)
         if held.any() or (edge & self._ranks[1]).any():
-            # Where the estimate is arbitrary, so is its being on a boundary.
-            edge, held = edge & self._precision.determined, held & self._precision.determined
+            # An arbitrary estimate may lie on a boundary by chance.
+            real = self._precision.determined | self._precision.pressed
+            edge, held = edge & real, held & real
         return edge, held
 
     @property
     def on_boundary(self) -> Flags:
         """Whether an estimate is at 0 or 1, or held by an order or a bound."""
         return np.asarray(np.logical_or(*self._bounds).any(axis=1))
+
+    @property
+    def regular(self) -> Flags:
+        """Whether the fit lies off every boundary and fold, where the usual asymptotics hold."""
+        theta, everything = self.optimum.theta, np.arange(len(self.model.parameters))
+        regular = ~self.on_boundary & ~((self.probabilities == 0) & self.likelihood.possible).any(
+            axis=1
+        )
+        for rows in self._chunks(2**17) if len(everything) else ():
+            expected = self.expected[rows]
+            values = np.linalg.eigvalsh(
+                self.likelihood.curvature(expected, theta[rows], everything)[2]
+            )
+            informed = values > np.maximum(1, 1e-5 * expected.sum(axis=1, keepdims=True))
+            regular[rows] &= informed.sum(axis=1) >= self.rank[rows]
+        return np.asarray(regular)
 
     @cached_property
     def p(self) -> Floats:
@@ -276,10 +296,15 @@ class Fits(Tabular):
             }
 
 
-def fit(model: Model, data: Data) -> Fits:
+def fit(model: Model, data: Data, near: Floats | None = None) -> Fits:
+    """Of several optima that fit alike, the one that a climb from `near` reaches is taken."""
     likelihood = Likelihood(model)
-    best = precision.snapped(likelihood, data.counts, likelihood.maximise(data.counts))
-    return Fits(model, data, likelihood, best)
+    best = likelihood.maximise(data.counts)
+    if near is not None and len(likelihood.coupled):
+        local = likelihood.maximise(data.counts, Search(0, np.tile(near, (len(data), 1))))
+        alike = local.kernel >= best.kernel - 1e-11 * data.counts.sum(axis=1)
+        best.kernel[alike], best.theta[alike] = local.kernel[alike], local.theta[alike]
+    return Fits(model, data, likelihood, precision.snapped(likelihood, data.counts, best))
 
 
 def chi_square_tail(statistic: Floats, df: Ints | int) -> Floats:

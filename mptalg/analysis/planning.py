@@ -156,13 +156,16 @@ def recovery(
 ) -> Table:
     """How often each criterion picks each model, for data from each. Ties are shared.
 
-    `at` gives parameter values by model name; other models draw theirs uniformly for each sample.
+    `at` gives parameter values by model name; other models draw theirs anew for each sample.
     """
     check_samples(samples)
     models, rng, at = distinctly_named(models), generator(seed), at or {}
     names, first = [model.name for model in models], Likelihood(models[0])
     for name in at.keys() - set(names):
-        raise MptError(f"there is no model `{name}`", help=suggestion(name, names, "models"))
+        raise MptError(
+            f"`at` gives values by model, and there is no model `{name}`",
+            help=suggestion(name, names, "models"),
+        )
     counts = []
     for model in models:
         own = Likelihood(model)

@@ -51,20 +51,19 @@ def simulate(model: Model, at: exact.Point, n: Sizes, rows: int = 1, seed: int =
 class _Batch(NamedTuple):
     p: Floats
     sizes: tuple[int, ...]
+    near: Floats | None
     rows: int
     seed: int
 
 
-def _replicate(
-    model: Model, general: Model | None, with_estimates: bool, batch: _Batch
-) -> tuple[Floats, Floats]:
+def _replicate(model: Model, general: Model | None, batch: _Batch) -> tuple[Floats, Floats]:
     p = np.broadcast_to(batch.p, (batch.rows, len(batch.p)))
     data = Data.of(model, Likelihood(model).draw(p, batch.sizes, np.random.default_rng(batch.seed)))
-    fits = fit(model, data)
+    fits = fit(model, data, batch.near)
     statistic = (
         fits.g2 if general is None else g2_gap(fits, fit(general, data.reordered(model, general)))
     )
-    return statistic, fits.free_estimates if with_estimates else np.empty((batch.rows, 0))
+    return statistic, fits.free_estimates if batch.near is not None else np.empty((batch.rows, 0))
 
 
 def g2_gap(restricted: Fits, general: Fits) -> Floats:
@@ -79,19 +78,25 @@ def replicates(
     samples: int,
     rng: np.random.Generator,
     executor: Executor | None = None,
-    with_estimates: bool = False,
+    near: Floats | None = None,
 ) -> Iterator[tuple[Floats, Floats]]:
-    """For each source of (probabilities, sizes): G², or ΔG² to `general`, and the estimates."""
+    """For each source of (probabilities, sizes): G², or ΔG² to `general`, and the estimates.
+
+    Estimates come only with a row of `near` for each source, which picks among twins.
+    """
     check_samples(samples)
     model = likelihood.model
     parts = work.slices(samples, int(max(4, min(500, 1e8 / likelihood.cost))))
-    designs = [(p, model.whole_sizes(sizes)) for p, sizes in sources]
+    designs = [
+        (p, model.whole_sizes(sizes), None if near is None else near[k])
+        for k, (p, sizes) in enumerate(sources)
+    ]
     batches = (
         _Batch(*design, part.stop - part.start, int(rng.integers(2**63)))
         for design in designs
         for part in parts
     )
-    job = functools.partial(_replicate, model, general, with_estimates)
+    job = functools.partial(_replicate, model, general)
     results = work.spread(job, batches, "Resampling", len(sources) * len(parts), executor)
     for _ in sources:
         statistics, estimates = zip(*(next(results) for _ in parts))
@@ -145,7 +150,13 @@ def bootstrap(
     p, errors, limits = [], [], []
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # All-NaN columns.
         draws = replicates(
-            fits.likelihood, None, _sources(fits, kind, rows), samples, rng, executor, True
+            fits.likelihood,
+            None,
+            _sources(fits, kind, rows),
+            samples,
+            rng,
+            executor,
+            fits.optimum.theta,
         )
         for observed, (g2, estimates) in zip(fits.g2, draws):
             p.append(_tail(g2, observed))
@@ -183,11 +194,7 @@ def chi_square_is_valid(restricted: Fits, general: Model) -> Flags:
     at_null = fit(
         general, Data.of(general, restricted.expected[:, alignment(restricted.model, general)])
     )
-    undetermined = np.isnan(at_null.free_estimates).any(axis=1) & (
-        at_null.rank == len(general.parameters)
-    )
-    irregular = undetermined | at_null.on_boundary | restricted.on_boundary
-    valid: Flags = (at_null.rank > restricted.rank) & ~irregular
+    valid: Flags = (at_null.rank > restricted.rank) & at_null.regular & restricted.regular
     return valid
 
 

@@ -60,6 +60,8 @@ class Model(core.Model):
 
     def where(self, *constraints: str, restrictions: Location | None = None) -> Model:
         """With constraints such as `"a = g, D1 < D2"`, and those of a restrictions file."""
+        if not all(isinstance(text, str) for text in constraints):
+            raise MptError("constraints are texts", help='write `where("g = 0.5", "D1 < D2")`')
         relations = [
             r for text in constraints for r in constraints_in(source_of("<constraints>", text))
         ]
@@ -210,7 +212,7 @@ def _whole(number: int) -> int:
 
 
 def _array(function: Any, model: Model, at: Point) -> Any:
-    at = at if isinstance(at, Mapping) else list(at)
+    at = core.by_name(at) if hasattr(at, "items") else list(at)
     rational = bool(at) and all(
         isinstance(x, Fraction) for x in (at.values() if isinstance(at, Mapping) else at)
     )

@@ -11,7 +11,7 @@ from mptalg.analysis.complexity import check_choice
 from mptalg.api import exploring, figures
 from mptalg.cli import options as o
 from mptalg.cli import output
-from mptalg.errors import MptError, plural, printable
+from mptalg.errors import MptError, listing, plural, printable
 from mptalg.formats import reports
 from mptalg.formats.files import write_files
 from mptalg.language.prefix import prefix_text
@@ -109,6 +109,8 @@ def search(
         raise MptError("--model, --where and --restrictions apply to the model of --start")
     origin = o.one_model(o.models_of([start], model, where, restrictions), start) if start else None
     counts = o.data_of(data, origin or exploring.saturated_data(data)[0])
+    if not origin:
+        output.note(f"the categories are {listing(x.partition('.')[2] for x in counts.categories)}")
     program = output.check_target(out) if out and out.suffix.lower() == ".mpt" else None
     report = output.Report(as_json, None if program else out)
     with o.executor_at(scheduler) as executor:

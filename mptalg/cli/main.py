@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import mptalg
-from mptalg.cli import exploring, models, output, studies
+from mptalg.cli import exploring, models, output, planning, studies
 from mptalg.errors import MptError, UnavailableError
 
 app = typer.Typer(
@@ -28,9 +28,9 @@ for command in (
     studies.fit,
     studies.compare,
     studies.test,
-    studies.simulate,
-    studies.power,
-    studies.recovery,
+    planning.simulate,
+    planning.power,
+    planning.recovery,
     models.verify,
     exploring.enumerate_trees,
     exploring.survey,

@@ -1,5 +1,6 @@
 """Commands about a model alone: check, fia, nml, verify, fmt, convert and draw."""
 
+import itertools
 import os
 import tempfile
 import textwrap
@@ -19,7 +20,7 @@ from mptalg.cli import options as o
 from mptalg.cli import output
 from mptalg.core import limits
 from mptalg.core.model import Model, Sizes
-from mptalg.errors import MptError, UnavailableError, plural, printable
+from mptalg.errors import MptError, UnavailableError, listing, plural, printable
 from mptalg.formats import exports
 from mptalg.formats.files import read_source, write_files
 from mptalg.language.formatter import format_program
@@ -56,7 +57,7 @@ def check(
                 "rank": found.rank,
                 "identified": found.identified,
                 "trade_offs": [list(group) for group in found.trade_offs],
-                "notes": found.explanation(),
+                "notes": found.explanation() + _lookalikes(one),
             }
         )
 
@@ -78,6 +79,16 @@ def check(
             output.say("no mistakes and no models; `mptalg verify` checks the claims")
 
     report.emit(rows, show=show)
+
+
+def _lookalikes(model: Model) -> list[str]:
+    """Such a typo still sums to 1, so nothing else would show it."""
+    return [
+        f"tree `{tree}` has categories that differ only in case: {listing(alike)}"
+        for tree, labels in model.layout.items()
+        for _, group in itertools.groupby(sorted(labels, key=str.casefold), str.casefold)
+        if len(alike := list(group)) > 1
+    ]
 
 
 def _complexities(

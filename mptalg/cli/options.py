@@ -16,6 +16,7 @@ from typer import Argument, Option
 from mptalg.algebra import compose
 from mptalg.analysis.comparison import distinctly_named
 from mptalg.analysis.data import Data
+from mptalg.analysis.equivalence import nested
 from mptalg.api.files import read_data
 from mptalg.cli import output
 from mptalg.core.model import Model, Sizes
@@ -53,6 +54,10 @@ N = Annotated[
 ]
 At = Annotated[
     str | None, Option("--at", metavar="VALUES", help='Parameter values, as "D = 0.6, g = 1/2".')
+]
+Null = Annotated[
+    list[str] | None,
+    Option("--null", metavar="TEXT", help='The hypothesis to test, as constraints: "r1 = r2".'),
 ]
 Json = Annotated[bool, Option("--json", help="Print a JSON list of rows.")]
 Output = Annotated[
@@ -139,6 +144,28 @@ def one_model(models: Sequence[Model], path: Path) -> Model:
     return models[0]
 
 
+def hypotheses_of(
+    files: list[Path],
+    names: list[str] | None,
+    where: list[str] | None,
+    restrictions: list[Path] | None,
+    null: list[str] | None,
+) -> tuple[Model, Model]:
+    """The restricted and the general model."""
+    models = models_of(files, names, where, restrictions)
+    if len(models) != (1 if null else 2):
+        raise MptError(
+            f"a test needs two models, or one and --null, but there are {len(models)}",
+            help='pick them with --model NAME, or state the hypothesis as --null "a = b"',
+        )
+    if null:
+        restricted = compose.where(
+            models[0], [r for text in null for r in constraints_in(source_of("--null", text))]
+        )
+        return attrs.evolve(restricted, name=", ".join(null)), models[0]
+    return (models[0], models[1]) if nested(models[0], models[1]) else (models[1], models[0])
+
+
 def data_of(
     path: Path,
     model: Model,
@@ -148,12 +175,7 @@ def data_of(
 ) -> Data:
     output.protect(path)
     data = read_data(path, model, by=by or (), pool=pool, sheet=sheet)
-    if data.pairing:
-        output.note(
-            "columns are paired with categories thus: "
-            + "; ".join(f"{x} <- {column}" for x, column in data.pairing.items())
-        )
-    for note in data.notes:
+    for note in data.remarks():
         output.note(note)
     return data
 

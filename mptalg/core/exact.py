@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import numbers
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TypeAlias
 
 from mptalg.core import polynomial
-from mptalg.core.model import Model, Sizes
+from mptalg.core.model import Model, Sizes, by_name
 from mptalg.core.polynomial import Polynomial
 from mptalg.errors import MptError, listing, plural, suggestion
 
@@ -21,6 +22,7 @@ _ROUNDING = 1e-9
 
 def point_of(model: Model, values: Point) -> dict[str, Fraction]:
     """A value for each free parameter, checked against the model's constraints."""
+    values = by_name(values)
     if not isinstance(values, Mapping):
         listed = list(values)
         if len(listed) != len(model.parameters):
@@ -35,8 +37,8 @@ def point_of(model: Model, values: Point) -> dict[str, Fraction]:
                 f"the model has no parameter `{name}`",
                 help=suggestion(name, model.written_parameters, "parameters"),
             )
-        if not 0 <= value <= 1:
-            raise MptError(f"`{name}` must lie between 0 and 1, not at {float(value)}")
+        if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
+            raise MptError(f"`{name}` must be a number between 0 and 1, not {value}")
         exact = value if isinstance(value, Fraction) else Fraction(float(value))
         meaning = model.constraints.meaning(name)
         settled = point.setdefault(meaning, exact) if isinstance(meaning, str) else meaning

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import graphlib
+import heapq
+import itertools
 import numbers
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -51,7 +54,7 @@ class Model:
     def _key(self) -> tuple[Any, ...]:
         return self.trees, self.labels, self.constraints
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The number of branches."""
         return sum(tree.size for tree in self.trees)
@@ -130,6 +133,7 @@ class Model:
         """One checked sample size for each tree. Whole numbers come back as ints."""
         names = list(self.layout)
         given: list[Any]
+        n = by_name(n)
         if isinstance(n, Mapping):
             for name in n.keys() - self.layout.keys():
                 raise MptError(
@@ -155,7 +159,7 @@ class Model:
                 or size != size
             ):
                 raise MptError(
-                    f"the sample size of `{name}` must be a number from 0 up, not {size}"
+                    f"the sample size of `{name}` must be a number from 0 up, not {size!r}"
                 )
             limits.SAMPLE_SIZE.check(size)  # type: ignore[arg-type]
         return tuple(int(size) if size == int(size) else float(size) for size in given)
@@ -171,6 +175,38 @@ class Model:
 
 def natural_labels(trees: Iterable[Tree]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(label for tree in trees for label in tree.labels))
+
+
+def common_order(labels: Sequence[str], orders: Sequence[Sequence[str]]) -> tuple[str, ...] | None:
+    """The labels, moved as little as it takes to agree with each order; None if those conflict."""
+    if not orders:
+        return tuple(labels)
+    position, sorter = (
+        {label: k for k, label in enumerate(labels)},
+        graphlib.TopologicalSorter[int](),
+    )
+    for k in position.values():
+        sorter.add(k)
+    for first, second in (pair for order in orders for pair in itertools.pairwise(order)):
+        sorter.add(position[second], position[first])
+    try:
+        sorter.prepare()
+    except graphlib.CycleError:
+        return None
+    ready: list[int] = []
+    merged = []
+    while sorter.is_active():
+        for k in sorter.get_ready():
+            heapq.heappush(ready, k)
+        sorter.done(k := heapq.heappop(ready))
+        merged.append(labels[k])
+    return tuple(merged)
+
+
+def by_name(values: Any) -> Any:
+    """A labelled pandas Series as a dict, so that it is never read by position."""
+    labelled = hasattr(values, "items") and all(isinstance(key, str) for key, _ in values.items())
+    return dict(values.items()) if labelled else values
 
 
 def model_of(trees: Sequence[Tree], constraints: Constraints | None = None) -> Model:

@@ -8,14 +8,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import attrs
+
 from mptalg.analysis.data import Data
 from mptalg.core import limits
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, suggestion
-from mptalg.formats import long, wide
+from mptalg.formats import long, mdt, wide
 from mptalg.formats.files import read_source
 from mptalg.formats.grids import Grid, cell_text, file_grids, is_number, lines_from
-from mptalg.formats.matching import Matcher, is_descriptive
+from mptalg.formats.matching import Matcher, is_derived, is_descriptive
+from mptalg.formats.reports import read_rows
 
 _HEAD = 60
 
@@ -31,11 +34,19 @@ def read_counts(
             )
         data = counts.taken(model, [counts.categories.index(x) for x in model.categories])
     elif isinstance(counts, str | os.PathLike) and Path(counts).suffix.lower() == ".mdt":
-        data = long.read_mdt(read_source(counts, limits.TABLE_SIZE), Matcher(model))
+        data = mdt.read_mdt(read_source(counts, limits.TABLE_SIZE), Matcher(model))
     elif (grids := _grids(counts, sheet)) is not None:
         data = _from_sheets(grids, lambda grid: _from_grid(grid, Matcher(model), by), counts)
     else:
         data = Data.of(model, counts)
+    if not isinstance(counts, Data) and (data.counts % 1).any():
+        proportions = data.counts.max() <= 1
+        remark = (
+            "these look like proportions, but are taken for counts"
+            if proportions
+            else "some counts are not whole numbers; look for rows of means"
+        )
+        data = attrs.evolve(data, notes=(*data.notes, remark))
     return data.by(*by) if by else data
 
 
@@ -67,13 +78,17 @@ def column_labels(counts: Any, sheet: str | None = None) -> list[str]:
         numeric = [k for k, cell in enumerate(head[start].cells) if is_number(cell)]
         if not start or len(header := head[start - 1].cells) <= max(numeric, default=0):
             return [str(j + 1) for j in range(len(numeric))]
-        return [header[k] for k in numeric if not is_descriptive(header[k])]
+        return [
+            header[k] for k in numeric if not (is_descriptive(header[k]) or is_derived(header[k]))
+        ]
 
     found: list[str] = _from_sheets(grids, labels, counts)
     return found
 
 
 def _grids(counts: Any, sheet: str | None) -> Mapping[str, Callable[[], Grid]] | None:
+    if isinstance(counts, str | os.PathLike) and Path(counts).suffix.lower() == ".json":
+        counts = read_rows(counts)
     if isinstance(counts, str | os.PathLike):
         grids = file_grids(counts)
         if sheet is not None and sheet not in grids:
@@ -163,6 +178,8 @@ def _from_grid(grid: Grid, matcher: Matcher, by: Sequence[str]) -> Data:
     complete = header is not None and len(matcher.columns(head[header].cells)) == len(
         matcher.model.cells
     )
+    if header is not None and (crossed := long.read_crossed(grid, head, header, matcher)):
+        return crossed
     if not complete and (layout := long.label_columns(head, matcher)):
         return long.read_long(grid, head, 1 if grid.headed else layout[0], layout[1], matcher, by)
     if header is not None:

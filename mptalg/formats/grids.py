@@ -123,7 +123,9 @@ def lines_from(rows: Iterable[tuple[int, Iterable[str]]]) -> Iterator[Line]:
 
 def cell_text(value: Any) -> str:
     if isinstance(value, float):
-        return "" if value != value else str(int(value)) if value.is_integer() else repr(value)
+        text = "" if value != value else str(int(value)) if value.is_integer() else repr(value)
+        # A real number must not look like text with a thousands separator.
+        return text + "0" * bool(_GROUPED.fullmatch(text))
     return "" if value is None else str(value)
 
 
@@ -190,6 +192,6 @@ def file_grids(location: Location) -> dict[str, Callable[[], Grid]]:
             raise MptError(f"`{path}` is not a readable xlsx workbook ({error})") from None
 
     def grid(title: str) -> Callable[[], Grid]:
-        return lambda: Grid(f"{path}, sheet `{title}`", iter(sheets[title]))
+        return lambda: Grid(f"{path}, sheet `{title}`", iter(sheets[title]), decimal_point=False)
 
     return {title: grid(title) for title, lines in sheets.items() if lines}

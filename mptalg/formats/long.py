@@ -1,147 +1,57 @@
-"""Tables with a row for each category or each trial, and multiTree's `.mdt` files."""
+"""Tables with a row for each category, each trial or each tree."""
 
 from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Hashable, Iterable, Sequence
-
-import numpy as np
+from collections.abc import Iterable, Sequence
 
 from mptalg.analysis.data import Data
-from mptalg.core import limits
-from mptalg.errors import MptError, Source, listing, suggestion
-from mptalg.formats.grids import Counts, Grid, Line, is_number
-from mptalg.formats.matching import PERSON, Matcher, is_descriptive, loose
-from mptalg.numeric.arrays import Floats
+from mptalg.errors import listing
+from mptalg.formats.grids import Grid, Line, is_number
+from mptalg.formats.matching import PERSON, Matcher, is_derived, is_descriptive, loose
+from mptalg.formats.tally import Tally
 
-_COUNT = {"count", "counts", "freq", "frequency", "frequencies", "n", "observed", "value"}
+_COUNT = {
+    "count",
+    "counts",
+    "freq",
+    "frequency",
+    "frequencies",
+    "n",
+    "observed",
+    "value",
+    "size",
+    "num",
+    "anzahl",
+}
 _CATEGORY = {"category", "cat", "label", "response", "resp", "answer", "outcome", "variable"}
 _TREE = {"tree", "item_type", "type", "source", "stimulus"}
-
-
-class _Tally:
-    """Counts by data set and category."""
-
-    def __init__(self, grid: Grid, matcher: Matcher) -> None:
-        self.grid, self.matcher = grid, matcher
-        self.counts = Counts(grid.decimal_point)
-        self.rows: dict[Hashable, tuple[Line, list[float]]] = {}
-        self._known: dict[tuple[str, str | None], int] = {}
-
-    def category(self, line: Line, k: int, tree: str | None = None) -> int:
-        label = line.cells[k] if k < len(line.cells) else ""
-        if (label, tree) not in self._known:
-            model = self.matcher.model
-            found = self.matcher.meanings(label)
-            found = (
-                found
-                if tree is None
-                else {j for j in found if loose(model.cells[j][0]) == loose(tree)}
-            )
-            if len(found) > 1:
-                remedy = f"add a column `tree`, or write `{model.categories[min(found)]}`"
-                raise self.grid.error(line, f"several trees have `{label}`", k + 1, remedy, k)
-            if not found:
-                owner = "the model" if tree is None else f"tree `{tree}`"
-                message = f"{owner} has no category `{label}`" if label else "the cell is empty"
-                raise self.grid.error(
-                    line, message, k + 1, suggestion(label, model.labels, "categories"), k
-                )
-            self._known[label, tree] = min(found)
-        return self._known[label, tree]
-
-    def row(self, key: Hashable, line: Line, start: float) -> list[float]:
-        if key not in self.rows:
-            self.rows[key] = line, [start] * len(self.matcher.model.cells)
-            limits.ROWS.check(len(self.rows))
-        return self.rows[key][1]
-
-    def put(self, key: Hashable, line: Line, j: int, k: int) -> None:
-        row = self.row(key, line, -1)
-        if row[j] >= 0:
-            message = f"`{self.matcher.spelling(j)}` is listed twice in this data set"
-            raise self.grid.error(
-                line, message, 1, "give each category one count; check the labels around it"
-            )
-        row[j] = self.counts.at(self.grid, line, k, str(k + 1))
-
-    def table(self, remedy: str) -> Floats:
-        self.counts.check_marks(self.grid)
-        if not self.rows:
-            raise MptError(f"`{self.grid.name}` has no rows of counts")
-        for line, row in self.rows.values():
-            if missing := [self.matcher.spelling(j) for j, count in enumerate(row) if count < 0]:
-                raise self.grid.error(
-                    line,
-                    f"the data set that starts here has no count for {listing(missing)}",
-                    help=remedy,
-                )
-        return np.array([row for _, row in self.rows.values()], dtype=np.float64)
-
-
-def read_mdt(source: Source, matcher: Matcher) -> Data:
-    """Blocks of a title and `label count` lines, with a row of = between them."""
-    grid = Grid(source.name, iter(()), source, decimal_point=False)
-    tally, titles = _Tally(grid, matcher), list[str]()
-    numbered = ((k, text.strip(" \t;")) for k, text in enumerate(source.text.split("\n"), 1))
-    texts = ((k, text) for k, text in numbered if text.strip())
-    for is_rule, group in itertools.groupby(texts, lambda item: item[1].startswith("==")):
-        block = list(group)
-        lines = [Line(k, _label_and_count(text)) for k, text in block if not text.startswith("#")]
-        if is_rule or not lines:
-            continue
-        # Titles come first. One that looks like a count is a title only if its label comes again.
-        start = next(
-            (
-                k
-                for k, line in enumerate(lines[:3])
-                if matcher.meanings(line.cells[0])
-                and len(line.cells) == 2
-                and is_number(line.cells[1])
-            ),
-            1,
-        )
-        start += (
-            not start
-            and len(lines) == len(matcher.model.cells) + 1
-            and any(x.cells[0] == lines[0].cells[0] for x in lines[1:])
-        )
-        titles.append(
-            next((text for k, text in block if k == lines[0].number), "") if start else ""
-        )
-        tally.row(len(titles), lines[0], -1)
-        for line in lines[start:]:
-            tally.put(len(titles), line, tally.category(line, 0), 1)
-    counts = tally.table("write 0 for a category that was never observed")
-    return Data(
-        matcher.model.categories,
-        counts,
-        range(1, len(counts) + 1),
-        {"title": titles} if any(titles) else {},
-    )
-
-
-def _label_and_count(text: str) -> list[str]:
-    match = re.fullmatch(r"(.*?[^\s;])[\s;]+([^\s;]+)", code := text.split("#")[0].strip())
-    return [cell.strip('"') for cell in match.groups()] if match else [code]
 
 
 def label_columns(head: Sequence[Line], matcher: Matcher) -> tuple[int, list[int]] | None:
     """Where the body starts and which columns hold category labels, if this is a long table."""
     width = max(len(line.cells) for line in head)
     tail = head[len(head) // 3 :]
-    headers = [line for line in head[:5] if any(loose(cell) in _CATEGORY for cell in line.cells)]
+    headers = [
+        x
+        for x in head[:-1][:5]
+        if any(loose(cell) in _CATEGORY and not matcher.meanings(cell) for cell in x.cells)
+    ]
     columns = []
     for k in range(width):
         cells = [line.cells[k] for line in tail if k < len(line.cells)]
         labels = [cell for cell in cells if matcher.meanings(cell)]
         named = any(k < len(line.cells) and loose(line.cells[k]) in _CATEGORY for line in headers)
         # Numbers are taken for labels only if the header says so, as counts look the same.
-        if 2 * len(labels) > len(tail) and (named or not all(map(is_number, labels))):
+        if (named and (labels or cells)) or (
+            2 * len(labels) > len(tail) and not all(map(is_number, labels))
+        ):
             columns.append(k)
     if not columns:
         return None
+    if headers:
+        return head.index(headers[-1]) + 1, columns
     start = next(
         i
         for i, line in enumerate(head)
@@ -208,7 +118,7 @@ def read_long(
     ):
         count = spare[-1]
     spare = [k for k in spare if k != count]
-    tally = _Tally(grid, matcher)
+    tally = Tally(grid, matcher)
 
     def entries() -> Iterable[tuple[Line, Sequence[str], int]]:
         for line in itertools.chain(body, grid.lines):
@@ -235,7 +145,13 @@ def read_long(
         }
         return Data(model.categories, counts, range(1, len(counts) + 1), columns)
     rows = list(entries())
-    numeric = [k for k in spare if not is_descriptive(names[k]) and all(map(is_number, column(k)))]
+    numeric = [
+        k
+        for k in spare
+        if not (is_descriptive(names[k]) or is_derived(names[k]))
+        and any(column(k))
+        and all(map(is_number, column(k)))
+    ]
     if numeric and sorted(j for _, _, j in rows) == list(range(len(model.cells))):
         for (line, _, j), k in itertools.product(rows, numeric):
             tally.put(k, line, j, k)
@@ -250,6 +166,7 @@ def read_long(
         for k in spare
         if (PERSON.search(loose(names[k])) and not re.search("trial|item|stim", loose(names[k])))
         or names[k] in by
+        or loose(names[k]) in ("group", "grp", "gruppe")
     ]
     steady = set(spare)
     for line, cells, j in rows:
@@ -257,9 +174,9 @@ def read_long(
         first = tally.rows[key][0].cells
         steady -= {k for k in steady if cells[k] != (first[k] if k < len(first) else "")}
     counts = tally.table("")
-    if numeric and counts.min() == counts.max():
+    if numeric and (counts.min() == counts.max() or counts.max() == 1):
         message = (
-            "every category has equally many rows, "
+            "no category has more rows than another, "
             f"so {listing(names[k] for k in numeric)} may hold counts"
         )
         raise grid.error(
@@ -272,9 +189,58 @@ def read_long(
         names[k]: [line.cells[k] if k < len(line.cells) else "" for line, _ in tally.rows.values()]
         for k in sorted(steady)
     }
+    summed = [
+        f"trials are summed over `{names[k]}`; --by keeps its groups apart"
+        for k in spare
+        if k not in steady and is_descriptive(names[k]) and not names[k].startswith("column ")
+    ]
     note = "each row is read as one trial, " + (
         f"with a data set for each {listing(names[k] for k in keys)}"
         if keys
         else "and all form one data set (call a column `id` to split them)"
     )
-    return Data(model.categories, counts, range(1, len(counts) + 1), columns, notes=(note,))
+    return Data(model.categories, counts, range(1, len(counts) + 1), columns, notes=(note, *summed))
+
+
+def read_crossed(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> Data | None:
+    """A row for each tree and a column for each label, if that is what this table has."""
+    model, names, body = matcher.model, head[k].cells, head[k + 1 :]
+    trees, labels = (
+        set(map(loose, model.layout)),
+        [c for c, x in enumerate(names) if matcher.meanings(x)],
+    )
+    spare = [c for c in range(len(names)) if c not in labels]
+
+    def cell(line: Line, c: int) -> str:
+        return line.cells[c] if c < len(line.cells) else ""
+
+    tree = next((c for c in spare if {loose(cell(line, c)) for line in body} == trees), None)
+    if (
+        tree is None
+        or len(trees) < 2
+        or (all(map(is_number, trees)) and loose(names[tree]) != "tree")
+    ):
+        return None
+    keys, tally = (
+        [c for c in spare if c != tree and not is_derived(names[c])],
+        Tally(grid, matcher),
+    )
+    for line in itertools.chain(body, grid.lines):
+        for c in labels:
+            own = [
+                j
+                for j in matcher.meanings(names[c])
+                if loose(model.cells[j][0]) == loose(cell(line, tree))
+            ]
+            if own:
+                tally.put(tuple(cell(line, x) for x in keys), line, own[0], c)
+            elif cell(line, c) not in ("", "0", "NA", "-"):
+                raise grid.error(
+                    line, f"tree `{cell(line, tree)}` has no category `{names[c]}`", c + 1, cell=c
+                )
+    counts = tally.table("give a row for each tree")
+    columns = {
+        names[c] or f"column {c + 1}": [cell(line, c) for line, _ in tally.rows.values()]
+        for c in keys
+    }
+    return Data(model.categories, counts, range(1, len(counts) + 1), columns)

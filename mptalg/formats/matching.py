@@ -15,6 +15,12 @@ GROUP = re.compile(
 )
 
 
+SUMMARY = re.compile(
+    r"((grand_|sub_?)?totals?|sum|summe|gesamt\w*|all|overall|mean|average|mittelwert)($|_)"
+)
+DERIVED = re.compile(r"(^|_)(percent(age)?|pct|prop(ortion)?|rate|rt|iq)($|_)")
+
+
 def loose(name: str) -> str:
     """A name without the case and punctuation that spreadsheets and R change."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
@@ -22,6 +28,11 @@ def loose(name: str) -> str:
 
 def is_descriptive(name: str) -> bool:
     return not loose(name) or bool(PERSON.search(loose(name)) or GROUP.search(loose(name)))
+
+
+def is_derived(name: str) -> bool:
+    """A column of numbers that are no counts of their own."""
+    return bool(SUMMARY.match(loose(name)) or DERIVED.search(loose(name)) or "%" in name)
 
 
 class Matcher:

@@ -111,4 +111,8 @@ def constraints_in(source: Source) -> list[Relation]:
 
 
 def read_restrictions(path: Location) -> list[Relation]:
-    return constraints_in(read_source(path, limits.FILE_SIZE))
+    if not (source := read_source(path, limits.FILE_SIZE)).text:
+        raise MptError(
+            f"`{source.name}` is empty", help="leave it out if there are no restrictions"
+        )
+    return constraints_in(source)

@@ -16,11 +16,8 @@ from mptalg.core.model import Model
 from mptalg.errors import MptError, closest, listing, plural
 from mptalg.formats.equations import has_labels
 from mptalg.formats.grids import Counts, Grid, Line, is_number
-from mptalg.formats.matching import Matcher, is_descriptive, loose
-
-_SUMMARY = re.compile(
-    r"(grand )?(totals?|sum|mean|average|summe|gesamt|mittelwert):?", re.IGNORECASE
-)
+from mptalg.formats.matching import SUMMARY, Matcher, is_descriptive, loose
+from mptalg.numeric.arrays import Floats
 
 
 def named_header(head: Sequence[Line], matcher: Matcher) -> int | None:
@@ -46,7 +43,19 @@ def _is_data(line: Line, count: int) -> bool:
 def read_by_name(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> Data:
     model, header = matcher.model, head[k]
     names = _with_row_names(header.cells, head[k + 1 :])
+    if k:
+        names = _under_trees(head[k - 1].cells, names, model)
     found = matcher.columns(names)
+    for c, name in enumerate(names):
+        # R and pandas number a repeated header.
+        if (
+            (repeat := re.fullmatch(r"(.+?)\.+\d+", name))
+            and repeat[1] in names
+            and not matcher.meanings(name)
+            and len(meant := matcher.meanings(repeat[1])) == 1
+            and not is_number(name)
+        ):
+            found.setdefault(min(meant), []).append(c)
     for j, columns in found.items():
         if len(columns) > 1:
             message = f"`{matcher.spelling(j)}` has a column already (column {columns[0] + 1})"
@@ -62,6 +71,17 @@ def read_by_name(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> 
         if names[c] not in matcher.exact
     }
     return _read(grid, head[k + 1 :], model, names, columns, inexact)
+
+
+def _under_trees(above: Sequence[str], names: list[str], model: Model) -> list[str]:
+    """A header of two rows, with each tree's name above the first of its categories."""
+    if not set(model.layout) <= set(above):
+        return names
+    combined, tree = [], ""
+    for upper, name in itertools.zip_longest(above, names, fillvalue=""):
+        tree = upper or tree
+        combined.append(f"{tree}.{name}" if name in model.layout.get(tree, ()) else name or upper)
+    return combined
 
 
 def _missing(grid: Grid, header: Line, matcher: Matcher, missing: Sequence[int]) -> MptError:
@@ -196,6 +216,41 @@ def _check_remarks(grid: Grid, header: Line, model: Model, names: Sequence[str])
                 )
 
 
+def _without_totals(
+    grid: Grid, last: Line, table: Floats, others: Sequence[Sequence[str]]
+) -> tuple[Floats, list[str]]:
+    """Summary rows would count every person twice."""
+    words = {
+        x for column in others for x in set(column) if not x.isdecimal() and SUMMARY.match(loose(x))
+    }
+    labelled = (
+        [k for k in range(len(table)) if any(column[k] in words for column in others)]
+        if words
+        else []
+    )
+    sums = np.vstack([0 * table[:1], table.cumsum(axis=0)]) if len(labelled) > 0 else table
+    for k in labelled[:100]:
+        if 1 < k < len(table) - 1 and (sums[: k - 1] == sums[k] - table[k]).all(axis=1).any():
+            raise MptError(
+                f"`{grid.name}`: data set {k + 1} is a subtotal of the rows above it",
+                help="remove the summary rows",
+            )
+    named = len(table) - 1 in labelled
+    if (
+        len(table) > 2 - named
+        and table[-1].any()
+        and np.allclose(table[:-1].sum(axis=0), table[-1], 1e-12)
+    ):
+        if named or (others and not others[0][-1] and others[0][0]):
+            return table[:-1], [f"row {last.number} holds the totals and is left out"]
+        return table, [
+            f"row {last.number} equals the sum of those above it; remove it if it is no data set"
+        ]
+    if named and len(labelled) == 1 < len(table):
+        raise grid.error(last, "this looks like a summary row, not a data set", help="remove it")
+    return table, []
+
+
 def _read(
     grid: Grid,
     head: Sequence[Line],
@@ -227,13 +282,9 @@ def _read(
     if line is None:
         raise MptError(f"`{grid.name}` has no rows of counts")
     counts.check_marks(grid)
-    table, notes = np.frombuffer(values).reshape(-1, len(columns)), []
-    if len(table) > 1 and any(_SUMMARY.fullmatch(column[-1]) for column in others.values()):
-        if not np.allclose(table[:-1].sum(axis=0), table[-1]):
-            raise grid.error(
-                line, "this looks like a summary row, not a data set", help="remove it"
-            )
-        table, notes = table[:-1], [f"row {line.number} holds the totals and is left out"]
+    table, notes = _without_totals(
+        grid, line, np.frombuffer(values).reshape(-1, len(columns)), [*others.values()]
+    )
     limits.ROWS.check(len(table))
     kept: dict[str, Sequence[str]] = {}
     for k, column in others.items():

@@ -10,7 +10,8 @@ import attrs
 from mptalg.core import limits
 from mptalg.errors import Diagnostic, LimitError, closest, plural, suggestion
 from mptalg.language import syntax
-from mptalg.language.functions import FUNCTIONS, Function, Kind
+from mptalg.language.functions import FUNCTIONS, Function
+from mptalg.language.kinds import ACCEPTS, ITEMS, REMEDIES, Kind
 from mptalg.language.nesting import Nesting
 from mptalg.language.printer import resembles
 from mptalg.language.syntax import Let, Name, Node, Program, Statement
@@ -18,29 +19,6 @@ from mptalg.language.syntax import Let, Name, Node, Program, Statement
 # An undefined name keeps its node until its use decides what it is. A list keeps its items' types.
 Type: TypeAlias = "Kind | Name | tuple[Type, ...]"
 Scope: TypeAlias = Mapping[str, Type]
-
-_TREES = {Kind.TREE, Kind.MODEL, Kind.CATEGORY}
-_ACCEPTS = {
-    Kind.WEIGHT: {Kind.PARAMETER, Kind.NUMBER},
-    Kind.TREE: _TREES,
-    Kind.MODEL: {*_TREES, Kind.FOREST},
-    Kind.WHOLE: {Kind.NUMBER},
-    Kind.SIZES: {Kind.NUMBER},
-    Kind.MEASURE: {Kind.NUMBER, Kind.MEASURE},
-    Kind.NAME: {Kind.PARAMETER, Kind.CATEGORY},
-    Kind.NAMES: {Kind.PARAMETER, Kind.CATEGORY},
-}
-_ITEMS = {Kind.SIZES: Kind.NUMBER, Kind.NAMES: Kind.NAME}
-_REMEDIES = {
-    (Kind.TREE, Kind.NUMBER): "a category with a numeric label needs backticks, as in `1`",
-    (Kind.NAME, Kind.NUMBER): "a numeric label needs backticks, as in `1`",
-    (Kind.TREE, Kind.FOREST): "`pool` makes one tree of several",
-    (Kind.NAME, Kind.TEXT): "quote labels with backticks",
-    (Kind.TREE, Kind.TEXT): "quote labels with backticks",
-    (Kind.CLAIM, Kind.MEASURE): "compare it with `<`, `<=`, `==`, `>=` or `>`",
-    (Kind.MEASURE, Kind.TREE): "measure it with `fia`, `nml` or `dim`",
-    (Kind.MEASURE, Kind.FOREST): "measure it with `fia`, `nml` or `dim`",
-}
 
 
 class Checked(NamedTuple):
@@ -192,14 +170,14 @@ class _Checker:
     def coerce(self, found: Type, node: Node, wanted: Kind) -> None:
         if isinstance(found, Name):
             self.give_role(found, wanted)
-        elif isinstance(found, tuple) and wanted in _ITEMS:
+        elif isinstance(found, tuple) and wanted in ITEMS:
             for item in found:
-                self.coerce(item, node, _ITEMS[wanted])
-        elif found != Kind.ANY and found not in _ACCEPTS.get(wanted, {wanted}):
+                self.coerce(item, node, ITEMS[wanted])
+        elif found != Kind.ANY and found not in ACCEPTS.get(wanted, {wanted}):
             kind = Kind.LIST if isinstance(found, tuple) else found
             asked = Kind.NUMBER if wanted == Kind.MEASURE else wanted
             self.error(
-                node, f"expected {asked.value}, found {kind.value}", _REMEDIES.get((wanted, kind))
+                node, f"expected {asked.value}, found {kind.value}", REMEDIES.get((wanted, kind))
             )
 
     def give_role(self, name: Name, wanted: Kind) -> None:

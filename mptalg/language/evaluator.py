@@ -19,7 +19,8 @@ from mptalg.core.tree import Node as TreeNode
 from mptalg.errors import Diagnostic, MptError, Source, Span, located
 from mptalg.language import formulas, syntax
 from mptalg.language.checker import Checked, check
-from mptalg.language.functions import FUNCTIONS, Kind
+from mptalg.language.functions import FUNCTIONS
+from mptalg.language.kinds import Kind
 from mptalg.language.nesting import Nesting
 from mptalg.language.parser import parse_program
 from mptalg.language.syntax import Let, Name, Node

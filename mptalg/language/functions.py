@@ -2,36 +2,14 @@
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from mptalg.algebra import compose, naming
 from mptalg.algebra.unorder import unorder
 from mptalg.checking import claims
+from mptalg.language.kinds import Kind
 from mptalg.language.prefix import bmpt
-
-
-class Kind(enum.Enum):
-    """The types of values, and of what a place in a program asks for."""
-
-    PARAMETER = "a parameter"
-    CATEGORY = "a category"
-    TREE = "a tree"
-    MODEL = "a model"
-    NUMBER = "a number"
-    LIST = "a list"
-    CLAIM = "a claim"
-    TEXT = "a text in quotes"
-    MEASURE = "a computed number"
-    FOREST = "a model with several trees"
-    # These are only asked for.
-    WEIGHT = "a parameter or a constant"
-    WHOLE = "a whole number"
-    SIZES = "a sample size or a list of them"
-    NAME = "a name"
-    NAMES = "a list of names"
-    ANY = "anything"
 
 
 class Function(NamedTuple):

@@ -115,6 +115,8 @@ def _remedy(
     if last.type == "NUMBER" and token.type == "NAME" and last.end_pos == token.start_pos:
         return "write `*` between factors; a name that starts with a digit needs backticks"
     if start == "formula":
+        if token == "," and last.type == "NUMBER":
+            return "write decimals with a point, as in 0.5"
         if last.type == "NAME" and token == "(":
             return (
                 "an MPT equation has no functions, and names have "

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import graphlib
-import itertools
 import re
 from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
 
 from mptalg.algebra.compose import double_roles
 from mptalg.core.constraints import Operand, number_text
-from mptalg.core.model import MAIN, Model, natural_labels
+from mptalg.core.model import MAIN, Model, common_order, natural_labels
 from mptalg.core.polynomial import Polynomial
 from mptalg.core.tree import Fork, Leaf, Node, Nodes, subtree_ends
 from mptalg.errors import MptError
@@ -113,16 +111,11 @@ def _declaration(models: Sequence[Model]) -> str:
     """The order of the categories, where it is not that of their first appearance."""
     if all(model.labels == natural_labels(model.trees) for model in models):
         return ""
-    earlier: dict[str, list[str]] = {label: [] for model in models for label in model.labels}
-    for model in models:
-        for first, second in itertools.pairwise(model.labels):
-            earlier[second].append(first)
-    try:
-        labels = list(graphlib.TopologicalSorter(earlier).static_order())
-    except graphlib.CycleError:
+    everything = list(dict.fromkeys(label for model in models for label in model.labels))
+    if (labels := common_order(everything, [model.labels for model in models])) is None:
         raise MptError(
             "these models order their categories differently", help="save them one by one"
-        ) from None
+        )
     lines = ["categories"]
     for label in labels:
         lines += [" "] * (len(lines[-1]) + len(label) > _WIDTH)

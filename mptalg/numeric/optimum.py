@@ -201,6 +201,13 @@ class Likelihood:
         product: Floats = np.einsum("ij,jk->ik", counts, self._map)
         return product
 
+    def coupled_total(self, counts: Floats) -> Floats:
+        """The observations in the trees that have a parameter without a closed form."""
+        names = {self.model.parameters[s] for s in self.coupled}
+        involved = [not names.isdisjoint(tree.parameters) for tree in self.model.resolved]
+        total: Floats = self.totals(counts)[:, involved].sum(axis=1)
+        return total
+
     def totals(self, counts: Floats) -> Floats:
         """The sample size of each tree."""
         return np.add.reduceat(counts, self.tree_start[:-1], axis=1)

@@ -13,12 +13,13 @@ from mptalg.numeric.region import above, angle, probability
 
 # Log-likelihoods that differ by less than this, for each observation, count as equal.
 _FLAT = 1e-11
-_ACTIVE = 1e-7
 
 
 class Precision(NamedTuple):
     determined: Flags
     standard_error: Floats
+    pressed: Flags
+    """Whether the likelihood pushes the estimate against a constraint."""
 
 
 def snapped(likelihood: Likelihood, counts: Floats, best: Optimum) -> Optimum:
@@ -26,7 +27,8 @@ def snapped(likelihood: Likelihood, counts: Floats, best: Optimum) -> Optimum:
     if not len(likelihood.coupled):
         return best
     region, (kernel, theta) = likelihood.region, (best.kernel.copy(), best.theta.copy())
-    for reach in 1e-10, 1e-5:
+    # A parameter that enters as a cube is only found to the cube root of the precision.
+    for reach in 1e-10, 1e-5, 3e-3:
         moved = np.where(theta - region.low < reach, region.low, theta)
         moved = np.where(region.high - moved < reach, region.high, moved)
         for lower, higher in region.edges[::-1]:
@@ -39,12 +41,17 @@ def snapped(likelihood: Likelihood, counts: Floats, best: Optimum) -> Optimum:
     return Optimum(kernel, theta)
 
 
+def _meet(theta: Floats, lower: int, higher: int) -> Flags:
+    x = theta[:, higher]
+    return np.asarray(x - theta[:, lower] <= 1e-6 * np.sqrt(x * (1 - x)))
+
+
 def at_bounds(likelihood: Likelihood, theta: Floats) -> tuple[Flags, Flags]:
     """Which estimates are at 0 or 1, and which are held by an order or a bound."""
     region = likelihood.region
     held = ((theta <= region.low) & (region.low > 0)) | ((theta >= region.high) & (region.high < 1))
     for lower, higher in region.edges:
-        held[:, [lower, higher]] |= (theta[:, higher] - theta[:, lower] < _ACTIVE)[:, None]
+        held[:, [lower, higher]] |= _meet(theta, lower, higher)[:, None]
     return (theta <= 0) | (theta >= 1), held
 
 
@@ -54,31 +61,36 @@ def precision(likelihood: Likelihood, counts: Floats, best: Optimum, trading: Fl
     `trading` marks the parameters that the model itself does not identify. A flat direction of
     the likelihood only raises a suspicion, which a refit away from the estimate settles.
     """
-    theta, coupled = best.theta, likelihood.coupled
-    total = counts.sum(axis=1, keepdims=True) + 1e-300
+    theta, coupled, region = best.theta, likelihood.coupled, likelihood.region
+    total = likelihood.coupled_total(counts)[:, None] + 1e-100
     gradient, diagonal, hessian = likelihood.curvature(counts, theta, coupled)
     bounded = np.logical_or(*at_bounds(likelihood, theta))
-    variance = 1 / np.maximum(diagonal, 1e-30 * total + 1e-300)
-    suspect = np.zeros(theta.shape, dtype=np.bool_)
+    pressed = bounded & (np.abs(gradient) > 1e-6 * total)
+    variance = 1 / np.maximum(diagonal, 1e-100)
+    flat, undetermined = np.zeros((2, *theta.shape), dtype=np.bool_)
+    undetermined[:, likelihood.separable] = diagonal[:, likelihood.separable] == 0
     if len(coupled):
-        pressed = bounded & (np.abs(gradient) > 1e-6 * total)
-        hessian = hessian / total[:, :, None] + _walls(likelihood, theta, pressed)
-        values, vectors = np.linalg.eigh(hessian)
+        values, vectors = np.linalg.eigh(
+            hessian / total[:, :, None] + _walls(likelihood, theta, pressed)
+        )
         spread = np.einsum("rsk,rk->rs", np.square(vectors), 1 / (np.abs(values) + 1e-10))
-        variance[:, coupled], suspect[:, coupled] = spread / total, spread > 1e4
-        suspect[:, coupled] |= suspect.any(axis=1, keepdims=True) & bounded[:, coupled]
-    undetermined = (diagonal == 0) & (gradient == 0) & ~np.isin(np.arange(theta.shape[1]), coupled)
-    undetermined |= trading & ~bounded.any(axis=1, keepdims=True)
-    row, s = np.nonzero((suspect | trading) & ~undetermined)
-    for side in -1, 1:
-        limit = theta[row, s] + side * np.where(trading[row, s], 1e-3, 1e-2)
-        room = (likelihood.region.low[s] < limit) & (limit < likelihood.region.high[s])
-        r, p = row[room & ~undetermined[row, s]], s[room & ~undetermined[row, s]]
-        if len(r):
-            limit = limit[room & ~undetermined[row, s]]
-            moved = _beyond(likelihood, counts[r], theta[r], p, limit, side, effort=0)
-            undetermined[r, p] = moved.kernel > best.kernel[r] - _FLAT * total[r, 0]
-    return Precision(~undetermined, np.where(undetermined | bounded, np.nan, np.sqrt(variance)))
+        variance[:, coupled], flat[:, coupled] = spread / total, spread > 1e4
+    undetermined |= trading & ~(bounded & trading).any(axis=1, keepdims=True)
+    suspect = flat | trading | (flat.any(axis=1, keepdims=True) & bounded)
+    tolerance = _FLAT * total[:, 0] + 4e-15 * counts.sum(axis=1)
+    for side, room in (-1, theta - region.low), (1, region.high - theta):
+        row, s = np.nonzero(suspect & ~undetermined & (room > 1e-6))
+        if len(row):
+            step = np.minimum(np.where(trading[row, s], 1e-3, 1e-2), room[row, s] / 2)
+            # Parameters that trade off can also reach the same fit far from the estimate.
+            effort = 0.3 * trading.any()
+            moved = _beyond(
+                likelihood, counts[row], theta[row], s, theta[row, s] + side * step, side, effort
+            )
+            undetermined[row, s] = moved.kernel > best.kernel[row] - tolerance[row]
+    return Precision(
+        ~undetermined, np.where(undetermined | bounded | flat, np.nan, np.sqrt(variance)), pressed
+    )
 
 
 def _walls(likelihood: Likelihood, theta: Floats, pressed: Flags) -> Floats:
@@ -90,9 +102,7 @@ def _walls(likelihood: Likelihood, theta: Floats, pressed: Flags) -> Floats:
         :, coupled
     ]
     for (lower, higher), pair in zip(region.edges, coupled.searchsorted(region.edges)):
-        tied = pressed[:, [lower, higher]].any(axis=1) & (
-            theta[:, higher] - theta[:, lower] < _ACTIVE
-        )
+        tied = pressed[:, [lower, higher]].any(axis=1) & _meet(theta, lower, higher)
         walls[:, pair[:, None], pair] += tied[:, None, None] * np.array([[1, -1], [-1, 1]])
     return 1e6 * walls
 

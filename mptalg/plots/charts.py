@@ -161,7 +161,7 @@ def estimates(fits: Sequence[Fits]) -> Figure:
             color=COLOURS[style % 8],
             ms=2 if crowded else 4.5,
         )
-        label = [one.model.name] * (len(fits) > 1) + [str(one.data.names[row])] * (
+        label = [one.model.name] * (len(fits) > 1) + [f"data set {one.data.names[row]}"] * (
             len(one) > 1 and not crowded
         )
         entries[style] = (dots, ", ".join(label))
