@@ -39,9 +39,6 @@ class Span(NamedTuple):
     def column(self) -> int:
         return self.start - self.source.text.rfind("\n", 0, self.start)
 
-    def to(self, other: Span) -> Span:
-        return Span(self.source, self.start, other.end)
-
     def excerpt(self) -> list[str]:
         """The span's first line, and a line of carets under it."""
         text, column = self.source.text, self.column - 1

@@ -148,6 +148,12 @@ def test_search_against_a_naive_ranking():
     assert mptalg.parse(str(found), "rank1") == found.best and "fresh data" in str(found)
 
 
+@pytest.mark.parametrize("n", [1, 3, 30])
+def test_the_margin_by_which_fia_screens_for_nml(n):
+    for tree in mptalg.enumerate(5, distinct=True):
+        assert mptalg.nml(tree, n).value > mptalg.fia(tree, n).value - 0.5
+
+
 def test_a_local_search_ties_what_the_data_do_not_separate():
     start = mptalg.parse("{ tree x = a ? X : Y  tree y = b ? X : Y  tree z = c ? X : Y }")
     best = mptalg.search([300, 700, 700, 300, 500, 500], start, steps=20).best

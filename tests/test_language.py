@@ -1,7 +1,6 @@
 import contextlib
 import os
 import random
-import re
 from pathlib import Path
 
 import lark
@@ -27,8 +26,7 @@ NAMES = st.text(
 
 @pytest.mark.parametrize("start", ["program", "formula", "constraints"])
 def test_the_grammar_has_no_conflicts(start):
-    grammar = re.sub(r"^(?!POWER|DOTTED)(\w+)\.\d:", r"\1:", parser.grammar(), flags=re.M)
-    strict = lark.Lark(grammar, start=start, parser="lalr", lexer="basic", strict=True)
+    strict = lark.Lark(parser.grammar(), start=start, parser="lalr", lexer="basic", strict=True)
     words = {t.pattern.value for t in strict.terminals if t.pattern.value.isalpha()}
     assert words == parser.KEYWORDS or (start != "program" and words < parser.KEYWORDS)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import attrs
 
-from mptalg.core import limits, polynomial
+from mptalg.core import collector, limits, polynomial
 from mptalg.core.constraints import Constraints, Operand, Relation, number_text, solve
 from mptalg.core.model import MAIN, Model, common_order, natural_labels
 from mptalg.core.tree import Equations, Fork, Leaf, Node, Nodes, Tree, equations_of, relabel
@@ -94,6 +94,7 @@ class _Scion(NamedTuple):
     labels: tuple[str, ...]
 
 
+@collector.paused()
 def graft(model: Model, grafts: Mapping[tuple[str, str], Model]) -> Model:
     """`replace`, with each category given as (tree, label)."""
     limits.BRANCHES.check(
@@ -108,6 +109,7 @@ def graft(model: Model, grafts: Mapping[tuple[str, str], Model]) -> Model:
     return _grafted(model, {cell: scions[id(x)] for cell, x in grafts.items()}, [*parts.values()])
 
 
+@collector.paused()
 def extend(model: Model, follower: Model) -> Model:
     """Every category X is followed by a copy of `follower` with categories X_Y."""
     nodes = only_tree(follower).nodes

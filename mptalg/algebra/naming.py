@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 from mptalg.algebra.compose import by_cell, graft, require_distinct
-from mptalg.core import limits
+from mptalg.core import collector, limits
 from mptalg.core.constraints import solve
 from mptalg.core.model import MAIN, Model, Sizes, single
 from mptalg.core.tree import Fork, Leaf, Node, Tree, relabel, substitute
 from mptalg.errors import MptError, suggestion
 
 
+@collector.paused()
 def merge(model: Model, rules: Iterable[tuple[Sequence[str], str]]) -> Model:
     """Combine each list of categories into the one named with it."""
     rules = list(rules)
@@ -31,6 +32,7 @@ def merge(model: Model, rules: Iterable[tuple[Sequence[str], str]]) -> Model:
     return graft(model, cells)
 
 
+@collector.paused()
 def split(model: Model, category: str, count: int) -> Model:
     """The category X becomes this many equally likely categories X_1, X_2, ..."""
     if count < 1:

@@ -24,8 +24,8 @@ from mptalg.numeric.arrays import Flags, Floats
 CRITERIA = ("aic", "bic", "fia", "nml")
 # Differences within this many standard errors, or within the fitter's precision, are ties.
 _TIE_SIGMAS, _TIE_EXACT = 3.0, 1e-6
-# C_NML is slow, so where it does not decide it is given only for this many different designs.
-_SPARE_DESIGNS = 3
+# C_NML is slow. Where it does not decide, it gets a small budget, and only for a few designs.
+_SPARE_DESIGNS, _SPARE_BUDGET = 3, 2.0
 
 
 class Scores(NamedTuple):
@@ -156,8 +156,10 @@ def compare(
     ranks, total = np.column_stack([f.rank for f in fits]), data.counts.sum(axis=1)
     notes: dict[str, None] = {}
 
-    def penalties(measure: str, wanted: Flags) -> Scores:
-        found = [_penalties(f, measure, wanted, tol, seed + m, notes) for m, f in enumerate(fits)]
+    def penalties(measure: str, needed: Flags, spare: bool = False) -> Scores:
+        found = [
+            _penalties(f, measure, needed, spare, tol, seed + m, notes) for m, f in enumerate(fits)
+        ]
         return Scores(*(np.column_stack(arrays) for arrays in zip(*found)))
 
     fia = penalties("fia", np.full(len(data), criterion not in ("aic", "bic")))
@@ -168,7 +170,7 @@ def compare(
         else np.full(len(data), criterion)
     )
     spare = criterion == "auto" and len(np.unique(fits[0].n, axis=0)) <= _SPARE_DESIGNS
-    nml = penalties("nml", (chooser == "nml") | spare | everything)
+    nml = penalties("nml", (chooser == "nml") | everything, spare)
     if criterion == "fia" and (total < bound).any():
         notes[
             "some N are below N′, where FIA can favour the wrong model; the default uses NML there"
@@ -196,16 +198,25 @@ def distinctly_named(models: Sequence[Model]) -> list[Model]:
 
 
 def _penalties(
-    fits: Fits, measure: str, wanted: Flags, tol: float | None, seed: int, notes: dict[str, None]
+    fits: Fits,
+    measure: str,
+    needed: Flags,
+    spare: bool,
+    tol: float | None,
+    seed: int,
+    notes: dict[str, None],
 ) -> tuple[Floats, Floats]:
     """Data sets with the same sizes share a computation; for C_FIA, the same proportions do."""
     model = fits.model
     value, error = np.full(len(fits), np.nan), np.full(len(fits), np.nan)
     known: dict[tuple[Fraction, ...], Complexity | None] = {}
     designs, design_of = np.unique(fits.n.round(9), axis=0, return_inverse=True)
+    wanted = needed | spare
     for k in np.unique(design_of.ravel()[wanted]):
         work.report(f"{measure.upper()} of {model.name}", len(known), len(designs))
         sizes, rows = designs[k].tolist(), wanted & (design_of.ravel() == k)
+        decides = needed[rows].any()
+        budget = complexity.BUDGET if decides else _SPARE_BUDGET
         scale = Fraction(sum(sizes) or 1) if measure == "fia" else 1
         if (key := tuple(Fraction(size) / scale for size in sizes)) not in known:
             try:
@@ -215,14 +226,21 @@ def _penalties(
                     raise UnavailableError("the sample sizes are not whole numbers")
                 else:
                     found = complexity.nml(
-                        model, sizes, tol or complexity.NML_TOL, seed, exact_share=0.02
+                        model,
+                        sizes,
+                        tol or complexity.NML_TOL,
+                        seed,
+                        budget=budget,
+                        exact_share=0.02,
                     )
-                notes.update(dict.fromkeys(f"{model.name}: {note}" for note in found.notes))
+                notes.update(
+                    dict.fromkeys(f"{model.name}: {note}" for note in found.notes if decides)
+                )
                 known[key] = found
             except UnavailableError as failure:
-                notes[f"{model.name} has no C_{measure.upper()}: {failure.reason}"] = known[key] = (
-                    None
-                )
+                known[key] = None
+                if decides:
+                    notes[f"{model.name} has no C_{measure.upper()}: {failure.reason}"] = None
         if shared := known[key]:
             growth = math.log(sum(sizes) / sum(shared.n)) if any(sizes) else 0
             value[rows], error[rows] = shared.value + fits.rank[rows] / 2 * growth, shared.error

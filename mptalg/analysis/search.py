@@ -26,6 +26,7 @@ from mptalg.numeric.optimum import Likelihood
 
 EXHAUSTIVE_UP_TO, MOST_EXHAUSTIVE = 6, 7
 _BATCH = 4
+_MARGIN = 1.0
 
 
 class Candidate(NamedTuple):
@@ -120,20 +121,16 @@ def exhaustive(
         for found in work.spread(job, chunks, "Fitting all trees", len(chunks), executor)
         for c in found
     ]
-    fitted.sort(key=lambda candidate: -candidate.log_likelihood)
+    # C_FIA is quick, and C_NML of these trees is never far below it. So most need no C_NML.
+    hopes = [_scored("fia", counts, seed, candidate) for candidate in fitted]
+    hopes.sort(key=lambda candidate: candidate.score)
     score = functools.partial(_scored, criterion, counts, seed)
     ranking: list[Candidate] = []
-    for rows in work.slices(len(fitted), 2 * _BATCH):
-        # C_NML is never negative, and C_FIA of these trees hardly, so worse fits cannot catch up.
-        least = (
-            0.0
-            if criterion == "nml"
-            else min(0.0, len(labels) * math.log(counts.sum() / 50 + 1e-9))
-        )
-        if len(ranking) == top and least - fitted[rows.start].log_likelihood > ranking[-1].score:
+    for rows in work.slices(len(hopes), _BATCH):
+        if len(ranking) == top and hopes[rows.start].score - _MARGIN > ranking[-1].score:
             break
         ranking = _ranking(
-            [*ranking, *work.spread(score, fitted[rows], "Scoring", None, executor)], top
+            [*ranking, *work.spread(score, hopes[rows], "Scoring", None, executor)], top
         )
     return Found(ranking, space.count * math.factorial(len(labels)))
 

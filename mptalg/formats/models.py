@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import attrs
 
-from mptalg.core import limits
+from mptalg.core import collector, limits
 from mptalg.core.constraints import Relation
 from mptalg.core.model import Model
 from mptalg.errors import LimitError, MptError, Source, listing, suggestion
@@ -80,12 +80,14 @@ class Reader:
                 self._open.pop()
         return self.read_so_far[key]
 
+    @collector.paused()
     def program(self, source: Source, folder: Path, default_name: str = "model") -> Contents:
         module = evaluate(
             source, lambda path, name: self.file(folder / path).one(name), default_name
         )
         return Contents(source.name, module.models, module)
 
+    @collector.paused()
     def _by_format(self, source: Source, path: Path) -> Contents:
         suffix = path.suffix.lower()
         code = [span.text for span, _ in lines_of(Source("", source.text[:10_000])) if span.text]

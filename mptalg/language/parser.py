@@ -14,7 +14,7 @@ import attrs
 import lark
 from lark import Token
 
-from mptalg.core import limits
+from mptalg.core import collector, limits
 from mptalg.errors import LimitError, MptError, Source, Span
 from mptalg.language import syntax
 from mptalg.language.mistakes import VARIABLE_KINDS, explain
@@ -198,16 +198,23 @@ def grammar() -> str:
 
 
 @functools.cache
+@collector.paused()
 def _parser(start: str) -> lark.Lark:
     postlex = None if start == "program" else _NoKeywords()
-    return lark.Lark(
-        grammar(),
-        start=start,
-        parser="lalr",
-        lexer="basic",
-        transformer=_Builder(),
-        postlex=postlex,
-    )
+    # Where interegular is installed, Lark spends 0.2 s on comparing patterns. A test does that.
+    switches = vars(lark.lexer)
+    usual, switches["has_interegular"] = switches.get("has_interegular"), False
+    try:
+        return lark.Lark(
+            grammar(),
+            start=start,
+            parser="lalr",
+            lexer="basic",
+            transformer=_Builder(),
+            postlex=postlex,
+        )
+    finally:
+        switches["has_interegular"] = usual
 
 
 def _parse(span: Span, start: str) -> Any:

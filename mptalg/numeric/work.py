@@ -94,7 +94,7 @@ def spread(
                 report(task, done, total)
                 yield function(chunk)
             return
-        executor, in_flight = _threads(count, os.getpid()), 2 * count
+        executor, in_flight = _threads(count, os.getpid()), 8 * count
     pending: deque[Future[_Out]] = deque()
     try:
         for done in itertools.count():
