@@ -145,10 +145,11 @@ def comparison(folder):
         {f"m{k}": model for k, model in enumerate(models)}, file := common.FOLDER / "six.mpt"
     )
     counts = mptalg.read_data(folder / BROEDER[1], base).counts
-    fits = ", ".join(
-        f"fit.mpt({common.r_arguments(model, counts)}, fia=200000)" for model in models
+    calls = (f"fit.mpt({common.r_arguments(model, counts)}, fia=200000)" for model in models)
+    fits = "".join(f"m{k} <- {call}; " for k, call in enumerate(calls))
+    theirs = common.process(
+        *common.r_command(f"{fits}select.mpt(list(m0, m1, m2, m3, m4, m5))"), repeats=1
     )
-    theirs = common.process(*common.r_command(f"select.mpt(list({fits}))"), repeats=1)
     common.header("Six models, 40 persons, whole process", "MPTinR s", "mptalg s", "Ratio")
     for name, options in ("by FIA", ["--criterion", "fia"]), ("the default, with NML too", []):
         ours = common.process(

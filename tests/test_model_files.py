@@ -12,8 +12,10 @@ import mptalg
 from mptalg import MptError, parse
 from mptalg import strategies as some
 from mptalg.api.model import public
+from mptalg.errors import Span
 from mptalg.formats.equations import read_eqn
 from mptalg.formats.files import source_of
+from mptalg.language import formulas
 from tests import naive
 
 BODY = "old hit d\nold hit (1-d)*g\nold miss (1-d)*(1-g)\nnew fa g\nnew cr (1-g)\n"
@@ -104,6 +106,44 @@ def test_trees_are_recovered_from_shuffled_equations(tree, seed):
     assert dict(zip(model.categories, model.probabilities(at))) == dict(
         zip(tree.categories, tree.probabilities(at))
     )
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "a",
+                "b.1",
+                "0.5",
+                "2",
+                "1e",
+                "(1-a)",
+                "( 1 - b.1 )",
+                "(1/3)",
+                "(a-b)",
+                "(a-a)",
+                "*",
+                "*",
+                "+",
+                " ",
+            ]
+        ),
+        max_size=7,
+    )
+)
+def test_sharing_factors_reads_what_the_grammar_reads(pieces):
+    def outcome(read):
+        try:
+            return list(read(Span(source_of("", text := "".join(pieces)), 0, len(text))))
+        except MptError as error:
+            return str(error)
+
+    assert outcome(formulas.FormulaReader()) == outcome(formulas._read_formula)
+
+
+def test_exports_keep_the_factors_in_the_order_of_the_tree(pairs, tmp_path):
+    mptalg.save(pairs["combined"], path := tmp_path / "m.model")
+    assert "(1-c)*u*(1-u) + (1-c)*(1-u)*u" in path.read_text()
 
 
 def test_equations_that_are_no_tree_stay_equations(write):

@@ -118,7 +118,8 @@ def branch_count(nodes: Iterable[Node]) -> int:
     )
 
 
-def equations_of(nodes: Iterable[Node]) -> dict[str, Polynomial]:
+def equations_of(nodes: Iterable[Node], as_paths: bool = False) -> dict[str, Polynomial]:
+    """`as_paths` keeps a factor for each fork, from the root on, and does not add up powers."""
     rows: dict[str, list[Term]] = {}
     paths: list[Term] = [(1, ())]
     for node in nodes:
@@ -129,6 +130,8 @@ def equations_of(nodes: Iterable[Node]) -> dict[str, Polynomial]:
             for category, terms in node.rows:
                 below = ((c * d, polynomial.gather(factors + more)) for d, more in terms if c)
                 rows.setdefault(category, []).extend(below)
+        elif isinstance(node.weight, str) and as_paths:
+            paths += [(c, (*factors, (node.weight, yes, 1 - yes))) for yes in (0, 1)]
         elif isinstance(node.weight, str):
             paths += [(c, side) for side in _both_sides(factors, node.weight)]
         else:

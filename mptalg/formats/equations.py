@@ -12,7 +12,7 @@ from mptalg.core.model import MAIN, Model, natural_labels
 from mptalg.core.tree import Tree
 from mptalg.errors import Diagnostic, LimitError, MptError, Source, Span, located
 from mptalg.formats.files import lines_of
-from mptalg.language.formulas import Line, checked_equations, read_formula, sums_to_one
+from mptalg.language.formulas import FormulaReader, Line, checked_equations, sums_to_one
 from mptalg.language.prefix import bmpt
 
 _MOST_ERRORS = 10
@@ -52,8 +52,9 @@ def read_eqn(source: Source) -> Model:
     spans = [span for span, _ in lines_of(source) if span.text.strip(";,")]
     limits.BRANCHES.check(len(spans) - 3)
     entries: list[tuple[str, Line] | MptError] = []
+    read_formula = FormulaReader()
     for span in spans:
-        entries.append(_attempt(span))
+        entries.append(_attempt(span, read_formula))
         if (
             isinstance(entries[-1], MptError)
             and sum(isinstance(x, MptError) for x in entries) > _MOST_ERRORS
@@ -72,7 +73,7 @@ def read_eqn(source: Source) -> Model:
     return Model(_checked_trees(source, trees), tuple(labels))
 
 
-def _attempt(span: Span) -> tuple[str, Line] | MptError:
+def _attempt(span: Span, read_formula: FormulaReader) -> tuple[str, Line] | MptError:
     try:
         if len([field for field in span.text.split(";") if field.strip()]) > 3:
             raise MptError(
@@ -107,9 +108,8 @@ def _is_preamble(
     name, *rest = _words(text)
     if not rest or _HEADER.match(text):
         return True
-    others = [
-        x for x, span in zip(entries[k + 1 :], spans[k + 1 :]) if _words(span.text)[0] == name
-    ]
+    later = zip(entries[k + 1 :], spans[k + 1 :])
+    others = [x for x, span in later if name in span.text and _words(span.text)[0] == name]
     if not others:
         # Only the first line can be a title that reads like a tree of one category.
         return not k or (isinstance(entry, MptError) and not re.search(r"[*+]|1\s*-", text))
@@ -126,6 +126,7 @@ def read_easy(source: Source) -> Model:
     """A category on each line. A blank line ends a tree; a comment does if it sums to 1."""
     trees: list[list[Line]] = [[]]
     remarks: list[str] = []
+    read_formula = FormulaReader()
     errors: list[MptError] = []
     for span, comment in lines_of(source):
         if span.text and len(errors) < _MOST_ERRORS:

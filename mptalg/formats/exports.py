@@ -12,7 +12,7 @@ from mptalg.algebra.recover import recovered
 from mptalg.core.constraints import number_text, solve
 from mptalg.core.model import MAIN, Model, natural_labels
 from mptalg.core.polynomial import Polynomial, Rational
-from mptalg.core.tree import Tree, relabel, substitute
+from mptalg.core.tree import Tree, equations_of, relabel, substitute
 from mptalg.errors import MptError, listing, printable
 from mptalg.formats.files import Location, accessing, write_files
 from mptalg.language.prefix import prefix_text
@@ -108,9 +108,11 @@ def _latex(model: Model) -> Iterator[str]:
 
 
 def _rows(model: Model) -> Iterator[tuple[str, str, Polynomial]]:
+    """MPTinR rebuilds the tree from the order of the factors, and goes wrong in any other."""
     for tree in model.trees:
+        equations = equations_of(tree.nodes, as_paths=True)
         for label in model.layout[tree.name]:
-            yield tree.name, label, tree.equations[label]
+            yield tree.name, label, equations[label]
 
 
 def _eqn(model: Model) -> Iterator[str]:

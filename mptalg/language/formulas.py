@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -13,11 +14,14 @@ from mptalg.core.constraints import Operand, Relation, number_text
 from mptalg.core.polynomial import Polynomial, Rational
 from mptalg.core.residues import GenericPoint
 from mptalg.core.tree import Equations
-from mptalg.errors import Diagnostic, LimitError, MptError, Span, closest, located
+from mptalg.errors import Diagnostic, LimitError, MptError, Source, Span, closest, located
 from mptalg.language.nesting import Nesting
 from mptalg.language.parser import parse_constraints, parse_formula
 from mptalg.language.printer import polynomial_text
 from mptalg.language.syntax import Arithmetic, Chain, Name, Node, Number
+
+_FACTOR = r"\s*(?:[\w.]++|\([^()*+]++\))\s*"
+_SUM_OF_PRODUCTS = re.compile(rf"{_FACTOR}(?:[*+]{_FACTOR})*+")
 
 
 class Line(NamedTuple):
@@ -28,7 +32,30 @@ class Line(NamedTuple):
     span: Span
 
 
-def read_formula(span: Span) -> Polynomial:
+class FormulaReader:
+    """Reads the formulas of one file. They repeat a few factors, so each is parsed once."""
+
+    def __init__(self) -> None:
+        self._factors: dict[str, Polynomial] = {}
+
+    def __call__(self, span: Span) -> Polynomial:
+        if _SUM_OF_PRODUCTS.fullmatch(text := span.text):
+            # A mistake is found again below, where its place is known.
+            with contextlib.suppress(MptError):
+                products = (map(self._factor, branch.split("*")) for branch in text.split("+"))
+                return [term for factors in products for term in polynomial.product(factors)]
+        return _read_formula(span)
+
+    def _factor(self, text: str) -> Polynomial:
+        if (text := text.strip()) not in self._factors:
+            terms = _read_formula(Span(Source("", text), 0, len(text)))
+            if len(terms) > 1:
+                raise MptError("only single terms are shared")
+            self._factors[text] = terms
+        return self._factors[text]
+
+
+def _read_formula(span: Span) -> Polynomial:
     return Expansion(span, lambda name: name.text).probability(parse_formula(span))
 
 

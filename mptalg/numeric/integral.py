@@ -53,11 +53,8 @@ class _Sums:
         sample = self.integrand.sample(self.keys[group], start, count)
         top = max(float(sample.log_weight.max()), -1e300)
         weight = np.exp(sample.log_weight - top)
-        sums = [
-            weight.sum(1),
-            np.square(weight).sum(1),
-            weight.sum(1, where=sample.pivot_ratio < 1e-11),
-        ]
+        doubtful = weight * (sample.pivot_ratio < 1e-11)
+        sums = [weight.sum(1), np.einsum("ij,ij->i", weight, weight), doubtful.sum(1)]
         with np.errstate(divide="ignore"):
             return group, np.log(sums).T + top * np.array([1, 2, 1])
 
@@ -93,8 +90,8 @@ def integrate(
     """
     most = _affordable(integrand, budget)
     sums = _Sums(integrand, rng)
-    sums.extend_to(min(most, 4 * LANES))
-    if sums.estimate().error > 4 * tol:
+    sums.extend_to(min(most, 2 * LANES))
+    if sums.estimate().error > 5 * tol:
         integrand.adapt(rng, budget / 8)
         sums = _Sums(integrand, rng)
         sums.extend_to(min(most, 4 * LANES))
@@ -109,7 +106,7 @@ def integrate(
         (excess := sums.estimate().error / (0.9 * tol)) > 1
         or sums.shares()[0] < _LEAST_EFFECTIVE_SIZE
     ):
-        growth = 2.0 if excess > 1.3 or sums.count < 2**13 else 1.5
+        growth = 2.0 if sums.count < 2**13 else min(2.0, max(1.2, excess**2))
         sums.extend_to(min(most, int(sums.count * growth)) // LANES * LANES)
     estimate, (size, doubtful) = sums.estimate(), sums.shares()
     if doubtful > max(estimate.error, tol):

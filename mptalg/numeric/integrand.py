@@ -65,13 +65,16 @@ class Integrand:
         replicates = min(8, max(1, 2**23 // (count * self.dimensions)))
 
         def pilot(keys: Bits) -> Sample:
-            return self.sample(keys[None], 0, count, keep=True)
+            return self.sample(keys, 0, count, keep=True)
 
         untempered = 0
         for _ in range(int(min(40, max(3, budget / (replicates * count * self.cost))))):
             keys = sobol.keys(rng, replicates, self.dimensions)
-            samples = list(work.spread(pilot, keys, "Adapting the sampler", replicates))
-            log_weight = np.hstack([sample.log_weight[0] for sample in samples])
+            chunks = [
+                keys[rows] for rows in work.slices(replicates, int(4e6 / count / self.cost) + 1)
+            ]
+            samples = list(work.spread(pilot, chunks, "Adapting the sampler", len(chunks)))
+            log_weight = np.hstack([sample.log_weight.ravel() for sample in samples])
             if not np.isfinite(log_weight).any():
                 return
             weight, power = warp.tempered(log_weight, len(log_weight) / 5)

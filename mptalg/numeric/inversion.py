@@ -44,7 +44,7 @@ def _evident(tree: Sequence[Polynomial], unknown: set[str]) -> set[str]:
     for equation in tree:
         atoms = {atom for _, factors in equation for atom in factors if atom[0] in unknown}
         names = {name for name, _, _ in atoms}
-        if len(names) == 1 and all(a + b == 1 for _, a, b in atoms):
+        if len(names) == 1 and not names <= found and all(a + b == 1 for _, a, b in atoms):
             found.update(gradients([equation], names, seed=1)[0])
     return found
 
@@ -54,8 +54,8 @@ def _jointly_linear(trees: Sequence[Sequence[Polynomial]], unknown: set[str]) ->
     found: set[str] = set()
     for members in connected(links):
         group = [trees[k] for k in members if isinstance(k, int)]
-        # Large groups are tried in growing windows of neighbouring trees.
-        widths = [len(group)] if _size(group, unknown) <= 100 else [1, 2, 3, 4, 6, 10, len(group)]
+        # Large groups are tried in windows of neighbouring trees.
+        widths = [len(group)] if _size(group, unknown) <= 50 else [4, 1, 2, 3, 6, 10, len(group)]
         for width in widths:
             windows = (group[k : k + width] for k in range(0, len(group), width))
             small = (w for w in windows if _size(w, unknown) <= _MOST_COEFFICIENTS)

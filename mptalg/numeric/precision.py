@@ -34,7 +34,8 @@ def snapped(likelihood: Likelihood, counts: Floats, best: Optimum) -> Optimum:
         for lower, higher in region.edges[::-1]:
             close = moved[:, higher] - moved[:, lower] < reach
             moved[close, lower] = np.minimum(moved[close, higher], region.high[lower])
-        rows = np.flatnonzero((moved != theta).any(axis=1))
+        if not len(rows := np.flatnonzero((moved != theta).any(axis=1))):
+            continue
         value = likelihood.kernel(counts[rows], moved[rows])
         good = value >= kernel[rows] - 0.1 * _FLAT * counts[rows].sum(axis=1)
         kernel[rows[good]], theta[rows[good]] = value[good], moved[rows[good]]

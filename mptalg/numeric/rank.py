@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ import numpy as np
 from mptalg.core import polynomial
 from mptalg.core.constraints import connected
 from mptalg.core.polynomial import Factor, Polynomial
-from mptalg.core.residues import residue
+from mptalg.core.residues import GenericPoint, residue
 from mptalg.numeric.modular import PRIME, row_reduce
 
 
@@ -64,8 +63,8 @@ def gradients(
     equations: Iterable[Polynomial], names: Collection[str], seed: int
 ) -> list[dict[str, int]]:
     """For each equation, its non-zero derivatives by these names at one random point."""
-    draw = random.Random(seed)
-    point: dict[str, int] = {}
+    draw = GenericPoint()
+
     atoms: dict[Factor, tuple[int, int]] = {}
     rows = []
     for equation in equations:
@@ -75,7 +74,7 @@ def gradients(
             for atom in factors:
                 if atom not in atoms:
                     name, a, b = atom
-                    x = point.setdefault(name, draw.randrange(2, PRIME))
+                    x = (draw[name] >> 40 * seed) % (PRIME - 2) + 2
                     slope = (a - (a + b) * x) * pow(x * (1 - x), -1, PRIME) % PRIME
                     atoms[atom] = pow(x, a, PRIME) * pow(1 - x, b, PRIME), slope
                 value = value * atoms[atom][0] % PRIME

@@ -38,16 +38,16 @@ def fitted_knots(points: Floats, weight: Floats) -> Floats:
     knots = np.empty((len(points), _PIECES + 1))
     grid = np.linspace(0, 1, 8 * _PIECES + 1)
     middles = (grid[1:] + grid[:-1]) / 2
+    share, levels = weight / weight.sum(), np.linspace(0, 1, _PIECES + 1)
+    squares = np.einsum("si,si,i->s", points, points, share)
+    spreads = np.sqrt(np.abs(squares - np.einsum("si,i->s", points, share) ** 2))
     for s, row in enumerate(points):
         # The bins narrow with the distribution, so a sharp peak is resolved as well as a flat one.
-        mean = np.average(row, weights=weight)
-        spread = np.sqrt(np.average(np.square(row - mean), weights=weight))
-        bins = int(np.clip(0.3 * _BINS / (spread + 1e-9), _BINS, 2 * _PIECES))
+        bins = int(min(max(0.3 * _BINS / (spreads[s] + 1e-9), _BINS), 2 * _PIECES))
         mass = np.bincount(np.minimum((row * bins).astype(np.intp), bins - 1), weight, bins)
         density = np.interp(middles, (np.arange(bins) + 0.5) / bins, mass)
         cumulative = np.cumsum(density / density.mean() + _UNIFORM_SHARE / np.sqrt(len(points)))
-        levels = np.linspace(0, cumulative[-1], _PIECES + 1)
-        knots[s] = np.interp(levels, np.concatenate([[0], cumulative]), grid)
+        knots[s] = np.interp(levels * cumulative[-1], np.concatenate([[0], cumulative]), grid)
     return knots
 
 
