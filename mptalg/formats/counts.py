@@ -181,7 +181,9 @@ def _from_grid(grid: Grid, matcher: Matcher, by: Sequence[str]) -> Data:
     if header is not None and (crossed := long.read_crossed(grid, head, header, matcher)):
         return crossed
     if not complete and (layout := long.label_columns(head, matcher)):
-        return long.read_long(grid, head, 1 if grid.headed else layout[0], layout[1], matcher, by)
+        return long.LongTable(grid, head, 1 if grid.headed else layout[0], layout[1], matcher).read(
+            by
+        )
     if header is not None:
         return wide.read_by_name(grid, head, header, matcher)
     return wide.read_by_position(grid, head, matcher)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
 
 from mptalg.analysis.data import Data
 from mptalg.errors import listing
@@ -26,6 +28,8 @@ _COUNT = {
     "anzahl",
 }
 _CATEGORY = {"category", "cat", "label", "response", "resp", "answer", "outcome", "variable"}
+_GROUP = {"group", "grp", "gruppe"}
+_PER_TRIAL = re.compile("trial|item|stim|row|index|unnamed")
 _TREE = {"tree", "item_type", "type", "source", "stimulus"}
 
 
@@ -65,141 +69,168 @@ def label_columns(head: Sequence[Line], matcher: Matcher) -> tuple[int, list[int
     return start, columns
 
 
-def read_long(
-    grid: Grid,
-    head: Sequence[Line],
-    start: int,
-    candidates: Sequence[int],
-    matcher: Matcher,
-    by: Sequence[str],
+def _cell(line: Line, k: int) -> str:
+    return line.cells[k] if k < len(line.cells) else ""
+
+
+def _data(
+    tally: Tally, names: Sequence[str], kept: Iterable[int], remedy: str, *notes: str
 ) -> Data:
-    model, body = matcher.model, head[start:]
-    header = head[start - 1] if start and len(head[start - 1].cells) >= len(body[0].cells) else None
-    width = len((header or body[0]).cells)
-    names = [(header.cells[k] if header else "") or f"column {k + 1}" for k in range(width)]
+    counts = tally.table(remedy)
+    columns = {
+        names[k] or f"column {k + 1}": [_cell(line, k) for line, _ in tally.rows.values()]
+        for k in kept
+    }
+    return Data(
+        tally.matcher.model.categories, counts, range(1, len(counts) + 1), columns, notes=notes
+    )
 
-    def column(k: int) -> Iterable[str]:
-        return (line.cells[k] for line in body if k < len(line.cells))
 
-    def choose(among: Sequence[int], usual: set[str], role: str) -> int | None:
-        chosen = [k for k in among if loose(names[k]) in usual] or among
+class LongTable:
+    """A table with a column of category labels. The first lines show what the others hold."""
+
+    def __init__(
+        self,
+        grid: Grid,
+        head: Sequence[Line],
+        start: int,
+        candidates: Sequence[int],
+        matcher: Matcher,
+    ) -> None:
+        self.grid, self.body, self.tally = grid, head[start:], Tally(grid, matcher)
+        headed = start and len(head[start - 1].cells) >= len(self.body[0].cells)
+        self.top = head[start - 1] if headed else self.body[0]
+        self.names = [
+            (name if headed else "") or f"column {k + 1}" for k, name in enumerate(self.top.cells)
+        ]
+        self.spare = list(range(len(self.names)))
+        self.label = (
+            self._take([k for k in candidates if k in self.spare] or [0], _CATEGORY, "category")
+            or 0
+        )
+        trees = set(map(loose, matcher.model.layout))
+        of_trees = [
+            k
+            for k in self.spare
+            if set(map(loose, self._column(k))) <= trees and not self._is_numeric(k)
+        ]
+        self.tree = self._take(self._called({"tree"}) or of_trees, _TREE, "tree")
+        last = [k for k in self.spare[-1:] if not headed and k > self.label and self._is_numeric(k)]
+        self.count = self._take(self._called(_COUNT) or last, {"count"}, "count")
+
+    def _column(self, k: int) -> list[str]:
+        return [_cell(line, k) for line in self.body]
+
+    def _is_numeric(self, k: int) -> bool:
+        cells = list(filter(None, self._column(k)))
+        return bool(cells) and all(map(is_number, cells))
+
+    def _called(self, names: set[str]) -> list[int]:
+        return [k for k in self.spare if loose(self.names[k]) in names]
+
+    def _listed(self, columns: Iterable[int]) -> str:
+        return listing(self.names[k] for k in columns)
+
+    def _take(self, among: Sequence[int], usual: set[str], role: str) -> int | None:
+        chosen = [k for k in among if loose(self.names[k]) in usual] or among
         if len(chosen) > 1:
-            message = f"{listing(names[k] for k in chosen)} could each hold the {role}"
-            raise grid.error(
-                header or body[0], message, help=f"call only the right column `{role}`"
-            )
+            message = f"{self._listed(chosen)} could each hold the {role}"
+            raise self.grid.error(self.top, message, help=f"call only the right column `{role}`")
+        self.spare = [k for k in self.spare if k not in chosen]
         return chosen[0] if chosen else None
 
-    label = choose([k for k in candidates if k < width] or [0], _CATEGORY, "category") or 0
-    trees = set(map(loose, model.layout))
-    spare = [k for k in range(width) if k != label]
-    tree = choose(
-        [
-            k
-            for k in spare
-            if loose(names[k]) == "tree"
-            or (
-                set(map(loose, column(k))) <= trees
-                and not all(map(is_number, column(k)))
-                and any(column(k))
+    def _entries(self) -> Iterator[tuple[Line, int]]:
+        for line in itertools.chain(self.body, self.grid.lines):
+            if len(line.cells) > len(self.names):
+                message = f"this row has {len(line.cells)} cells, and others have {len(self.names)}"
+                raise self.grid.error(line, message, help="look for a stray delimiter")
+            yield (
+                line,
+                self.tally.category(
+                    line, self.label, None if self.tree is None else _cell(line, self.tree)
+                ),
             )
-        ],
-        _TREE,
-        "tree",
-    )
-    spare = [k for k in spare if k != tree]
-    count = choose([k for k in spare if loose(names[k]) in _COUNT], {"count"}, "count")
-    if (
-        count is None
-        and not header
-        and spare
-        and spare[-1] > label
-        and all(map(is_number, column(spare[-1])))
-    ):
-        count = spare[-1]
-    spare = [k for k in spare if k != count]
-    tally = Tally(grid, matcher)
 
-    def entries() -> Iterable[tuple[Line, Sequence[str], int]]:
-        for line in itertools.chain(body, grid.lines):
-            if len(line.cells) > width:
-                raise grid.error(
-                    line,
-                    f"this row has {len(line.cells)} cells, and others have {width}",
-                    help="look for a stray delimiter",
-                )
-            cells = [*line.cells, *[""] * (width - len(line.cells))]
-            yield line, cells, tally.category(line, label, None if tree is None else cells[tree])
+    def read(self, by: Sequence[str]) -> Data:
+        if self.count is not None:
+            return self._counts(self.count)
+        others = (
+            k
+            for k in self.spare
+            if not is_descriptive(self.names[k]) and not is_derived(self.names[k])
+        )
+        numeric, entries = [k for k in others if self._is_numeric(k)], self._entries()
+        width = len(self.tally.matcher.model.cells)
+        first = list(itertools.islice(entries, width + 1))
+        if numeric and sorted(j for _, j in first) == list(range(width)):
+            for (line, j), k in itertools.product(first, numeric):
+                self.tally.put(k, line, j, k)
+            data = _data(
+                self.tally, self.names, (), "", "each column of numbers is read as a data set"
+            )
+            return attrs.evolve(data, names=[self.names[k] for k in numeric])
+        return self._trials(itertools.chain(first, entries), numeric, by)
 
-    if count is not None:
-        keys = [k for k in spare if names[k] != "column 1" or len(set(column(k))) < len(body)]
-        for line, cells, j in entries():
-            tally.put(tuple(cells[k] for k in keys), line, j, count)
-        told_apart = f"; data sets are told apart by {listing(names[k] for k in keys)}" * bool(keys)
-        counts = tally.table(f"write 0 for a category that was never observed{told_apart}")
-        columns = {
-            names[k]: [
-                line.cells[k] if k < len(line.cells) else "" for line, _ in tally.rows.values()
-            ]
-            for k in keys
-        }
-        return Data(model.categories, counts, range(1, len(counts) + 1), columns)
-    rows = list(entries())
-    numeric = [
-        k
-        for k in spare
-        if not (is_descriptive(names[k]) or is_derived(names[k]))
-        and any(column(k))
-        and all(map(is_number, column(k)))
-    ]
-    if numeric and sorted(j for _, _, j in rows) == list(range(len(model.cells))):
-        for (line, _, j), k in itertools.product(rows, numeric):
-            tally.put(k, line, j, k)
-        return Data(
-            model.categories,
-            tally.table(""),
-            [names[k] for k in numeric],
-            notes=("each column of numbers is read as a data set",),
+    def _counts(self, count: int) -> Data:
+        # A nameless first column that differs in every row holds row numbers.
+        keys = [
+            k
+            for k in self.spare
+            if self.names[k] != "column 1" or len(set(self._column(k))) < len(self.body)
+        ]
+        for line, j in self._entries():
+            self.tally.put(tuple(_cell(line, k) for k in keys), line, j, count)
+        told_apart = f"; data sets are told apart by {self._listed(keys)}" * bool(keys)
+        return _data(
+            self.tally,
+            self.names,
+            keys,
+            f"write 0 for a category that was never observed{told_apart}",
         )
-    keys = [
-        k
-        for k in spare
-        if (PERSON.search(loose(names[k])) and not re.search("trial|item|stim", loose(names[k])))
-        or names[k] in by
-        or loose(names[k]) in ("group", "grp", "gruppe")
-    ]
-    steady = set(spare)
-    for line, cells, j in rows:
-        tally.row(key := tuple(cells[k] for k in keys), line, 0)[j] += 1
-        first = tally.rows[key][0].cells
-        steady -= {k for k in steady if cells[k] != (first[k] if k < len(first) else "")}
-    counts = tally.table("")
-    if numeric and (counts.min() == counts.max() or counts.max() == 1):
-        message = (
-            "no category has more rows than another, "
-            f"so {listing(names[k] for k in numeric)} may hold counts"
+
+    def _trials(
+        self, entries: Iterable[tuple[Line, int]], numeric: Sequence[int], by: Sequence[str]
+    ) -> Data:
+        names, tally = self.names, self.tally
+        descriptive = [
+            k
+            for k in self.spare
+            if is_descriptive(names[k]) and not _PER_TRIAL.search(loose(names[k]))
+        ]
+        keys = [
+            k
+            for k in self.spare
+            if names[k] in by
+            or loose(names[k]) in _GROUP
+            or (k in descriptive and PERSON.search(loose(names[k])))
+        ]
+        steady, seen, rows = set(self.spare), set(), 0
+        for line, j in entries:
+            tally.row(key := tuple(_cell(line, k) for k in keys), line, 0)[j] += 1
+            steady -= {k for k in steady if _cell(line, k) != _cell(tally.rows[key][0], k)}
+            seen.add((j, *(_cell(line, k) for k in descriptive)))
+            rows += 1
+        counts = tally.table("")
+        if numeric and (len(seen) == rows or counts.min() == counts.max()):
+            raise self.grid.error(
+                self.top,
+                "no category has more rows than another, "
+                f"so {self._listed(numeric)} may hold counts",
+                help="call the column of counts `count`; if rows are trials, remove that column",
+            )
+        sets = (
+            f"with a data set for each {self._listed(keys)}"
+            if keys
+            else "and all form one data set (call a column `id` to split them)"
         )
-        raise grid.error(
-            header or body[0],
-            message,
-            help="call the column of counts `count`; "
-            "for rows that are trials, add one that is all 1",
+        summed = [
+            f"trials are summed over `{names[k]}`; --by keeps its groups apart"
+            for k in descriptive
+            if k not in steady
+        ]
+        return _data(
+            tally, names, sorted(steady), "", f"each row is read as one trial, {sets}", *summed
         )
-    columns = {
-        names[k]: [line.cells[k] if k < len(line.cells) else "" for line, _ in tally.rows.values()]
-        for k in sorted(steady)
-    }
-    summed = [
-        f"trials are summed over `{names[k]}`; --by keeps its groups apart"
-        for k in spare
-        if k not in steady and is_descriptive(names[k]) and not names[k].startswith("column ")
-    ]
-    note = "each row is read as one trial, " + (
-        f"with a data set for each {listing(names[k] for k in keys)}"
-        if keys
-        else "and all form one data set (call a column `id` to split them)"
-    )
-    return Data(model.categories, counts, range(1, len(counts) + 1), columns, notes=(note, *summed))
 
 
 def read_crossed(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> Data | None:
@@ -211,10 +242,7 @@ def read_crossed(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> 
     )
     spare = [c for c in range(len(names)) if c not in labels]
 
-    def cell(line: Line, c: int) -> str:
-        return line.cells[c] if c < len(line.cells) else ""
-
-    tree = next((c for c in spare if {loose(cell(line, c)) for line in body} == trees), None)
+    tree = next((c for c in spare if {loose(_cell(line, c)) for line in body} == trees), None)
     if (
         tree is None
         or len(trees) < 2
@@ -230,17 +258,12 @@ def read_crossed(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> 
             own = [
                 j
                 for j in matcher.meanings(names[c])
-                if loose(model.cells[j][0]) == loose(cell(line, tree))
+                if loose(model.cells[j][0]) == loose(_cell(line, tree))
             ]
             if own:
-                tally.put(tuple(cell(line, x) for x in keys), line, own[0], c)
-            elif cell(line, c) not in ("", "0", "NA", "-"):
+                tally.put(tuple(_cell(line, x) for x in keys), line, own[0], c)
+            elif _cell(line, c) not in ("", "0", "NA", "-"):
                 raise grid.error(
-                    line, f"tree `{cell(line, tree)}` has no category `{names[c]}`", c + 1, cell=c
+                    line, f"tree `{_cell(line, tree)}` has no category `{names[c]}`", c + 1, cell=c
                 )
-    counts = tally.table("give a row for each tree")
-    columns = {
-        names[c] or f"column {c + 1}": [cell(line, c) for line, _ in tally.rows.values()]
-        for c in keys
-    }
-    return Data(model.categories, counts, range(1, len(counts) + 1), columns)
+    return _data(tally, names, keys, "give a row for each tree")
