@@ -228,7 +228,7 @@ def test_saving_loses_nothing(write, tmp_path):
     assert list(tmp_path.iterdir()) == [mine] and mine.read_text() == "my own restrictions"
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case["model"])
+@pytest.mark.parametrize("case", CASES, ids=[case["model"] for case in CASES])
 def test_public_files(case, tmp_path):
     if case["status"] != "ok":
         with pytest.raises(MptError, match=r":\d+:\d+: error"):
