@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
@@ -167,3 +168,17 @@ def test_check_loads_nothing_heavy():
     assert subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.endswith("[]\n")
+
+
+def test_the_run_that_compiles_gives_the_same_bits_as_later_runs(tmp_path):
+    code = (
+        "import mptalg\n"
+        f"model = mptalg.load('{AGEING}', 'free')\n"
+        "print(mptalg.fia(model, 100, method='direct').value)\n"
+        f"print(list(mptalg.bootstrap(model, '{COUNTS}').rows()))\n"
+        f"print(mptalg.nml(mptalg.load('{SOURCES}', 'm4'), 250).value)"
+    )
+    options = {"env": {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}, "text": True}
+    first = subprocess.check_output([sys.executable, "-c", code], **options)
+    assert list(tmp_path.rglob("*.nbc"))
+    assert subprocess.check_output([sys.executable, "-c", code], **options) == first

@@ -12,8 +12,15 @@ from mptalg.numeric import work
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-# Infinities and NaNs keep their meaning; only the order of operations is free.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    # Infinities and NaNs keep their meaning; only the order of operations is free.
+    "fastmath": {"contract", "arcp", "nsz"},
+    # A call binds to whichever copy of its target was loaded first, and the copies round
+    # differently. Without inlining, the run that compiles would disagree with later runs.
+    "forceinline": True,
+}
 
 
 def kernel(function: _Function) -> _Function:
