@@ -148,7 +148,10 @@ def threads():
         "Estimated C_NML": lambda: mptalg.nml(SOURCES["m6c"], 250, 3e-3),
         "Fit, 100,000 rows": lambda: mptalg.fit(RATINGS, counts).estimates,
         "Bootstrap": lambda: mptalg.bootstrap(RATINGS, counts[:1], 100_000),
-        "Survey": lambda: mptalg.survey(6, 20),
+        "Survey, 6 leaves, all data of size 30": lambda: mptalg.survey(6, 30),
+        "Survey, 7 leaves, distinct, 1,000 data sets": lambda: mptalg.survey(
+            7, 100, samples=1000, distinct=True
+        ),
     }
     common.header("Wall seconds", "One thread", "Two", "Factor")
     for name, call in calls.items():

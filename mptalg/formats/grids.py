@@ -160,7 +160,7 @@ def text_grid(source: Source) -> Grid:
             else widths.total() - widths[1]
         )
 
-    delimiter = max("\t;,| ", key=regularity)
+    delimiter = max((x for x in "\t;,| " if x in "\t " or x in source.text), key=regularity)
     return Grid(source.name, split(delimiter)(), source, decimal_point=delimiter == ",")
 
 

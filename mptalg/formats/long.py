@@ -45,7 +45,7 @@ def label_columns(head: Sequence[Line], matcher: Matcher) -> tuple[int, list[int
     columns = []
     for k in range(width):
         cells = [line.cells[k] for line in tail if k < len(line.cells)]
-        labels = [cell for cell in cells if matcher.meanings(cell)]
+        labels = list(filter(matcher.meanings, cells))
         named = any(k < len(line.cells) and loose(line.cells[k]) in _CATEGORY for line in headers)
         # Numbers are taken for labels only if the header says so, as counts look the same.
         if (named and (labels or cells)) or (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -21,6 +22,7 @@ SUMMARY = re.compile(
 DERIVED = re.compile(r"(^|_)(percent(age)?|pct|prop(ortion)?|rate|rt|iq)($|_)")
 
 
+@functools.lru_cache(maxsize=4096)
 def loose(name: str) -> str:
     """A name without the case and punctuation that spreadsheets and R change."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
@@ -48,8 +50,10 @@ class Matcher:
                 self.loose.setdefault(loose(f"X{label}"), set()).add(j)
         self.loose.pop("", None)
         self.model = model
+        # The search for the header asks about every cell, and most cells repeat.
+        self.meanings = functools.lru_cache(maxsize=4096)(self._meanings)
 
-    def meanings(self, name: str) -> set[int]:
+    def _meanings(self, name: str) -> set[int]:
         # mptalg's own CSV files guard a leading = + - @ with an apostrophe.
         found = self.exact.get(name) or self.exact.get(name.removeprefix("'"))
         return found or (not name.startswith("-") and self.loose.get(loose(name))) or set()

@@ -25,8 +25,10 @@ def named_header(head: Sequence[Line], matcher: Matcher) -> int | None:
     count, best, most = len(matcher.model.cells), None, 0
     for k, line in enumerate(head):
         # Counts may equal numeric labels, so only a full set of them above other lines is a header.
-        words = [cell for cell in line.cells if not is_number(cell) and matcher.meanings(cell)]
-        named = len(matcher.columns(line.cells))
+        if not (known := list(filter(matcher.meanings, line.cells))):
+            continue
+        words = [cell for cell in known if not is_number(cell)]
+        named = len(matcher.columns(known))
         if named == count and (
             words or (k + 1 < len(head) and (not k or not _is_data(head[k - 1], count)))
         ):
@@ -202,7 +204,7 @@ def _check_remarks(grid: Grid, header: Line, model: Model, names: Sequence[str])
     start = 0
     for labels in model.layout.values() if model.remarks else ():
         own = slice(start, start := start + len(labels))
-        if not all(any(fits(remark, name) for name in names) for remark in model.remarks[own]):
+        if not all(x and any(fits(x, name) for name in names) for x in model.remarks[own]):
             continue
         for remark, name, label in zip(model.remarks[own], names[own], labels):
             if not fits(remark, name):

@@ -19,8 +19,8 @@ from mptalg.numeric.lowering import Table, cost, ints, lower
 from mptalg.numeric.rank import common_factors
 from mptalg.numeric.region import Region, points_in, region_of
 
-_CHUNK = 3e7
-
+# A chunk takes about this many nanoseconds, and its arrays stay in the processor's cache.
+_CHUNK, _CHUNK_CELLS = 3e7, 2**18
 _DENSE_MAP = 2**16
 
 
@@ -259,9 +259,8 @@ class Likelihood:
     def maximise(self, counts: Floats, search: Search = Search()) -> Optimum:  # noqa: B008
         """The optimum for each row, on all threads."""
         each = self.cost * search.effort if search.effort else self.climb_cost
-        size = int(
-            min(max(_CHUNK / (each + 1), 8), 2**20 / (len(self.possible) + len(self._cells)) + 1)
-        )
+        width = len(self.possible) + len(self._cells)
+        size = int(min(max(_CHUNK / (each + 1), 8), _CHUNK_CELLS / width + 1))
         if len(counts) <= size:
             return self._maximise(counts, search)
 
