@@ -69,6 +69,12 @@ def test_printing_and_parsing_gives_the_same_model(model):
     assert parse(mptalg.fmt(str(model))) == model
 
 
+@pytest.mark.parametrize("name", ["\x1a", "b\x1a", "\ufeff"])
+def test_a_name_keeps_characters_that_the_ends_of_a_file_lose(name):
+    model = parse("a ? X : b ? Y : Z").rename(a=name)
+    assert parse(str(model)).parameters == (name, "b")
+
+
 def test_line_breaks_carry_no_meaning():
     text = (
         "let f(x) = x ? A : B model m = { tree one = f(a) "

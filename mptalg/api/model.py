@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -198,7 +199,7 @@ def forest(named: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
 def _name(text: str) -> str:
     if not isinstance(text, str) or not text or "\n" in text or "\r" in text:
         raise MptError(f"{text!r} is not a name: that is a text on one line")
-    return source_of("", text).text
+    return unicodedata.normalize("NFC", text)
 
 
 def _names(texts: Iterable[str]) -> list[str]:
