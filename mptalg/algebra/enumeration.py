@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import attrs
 
@@ -73,6 +73,8 @@ class Space:
         for count in self._parameter_counts():
             for ties in _partitions(self.leaves - 1, count):
                 for shape in _shapes(self.leaves):
+                    if self.distinct and _starts_with_a_deeper_arm(shape, ties):
+                        continue
                     for labels in _partitions(self.leaves, self.width):
                         for order in (
                             itertools.permutations(leaves) if self.permutations else [leaves]
@@ -86,6 +88,19 @@ class Space:
                                 or canonical_nodes([nodes], self.permutations)[0] == nodes
                             ):
                                 yield nodes
+
+
+def _starts_with_a_deeper_arm(shape: Sequence[bool], ties: Sequence[int]) -> bool:
+    """Whether some parameter's first fork has its deeper arm first, as no canonical form does."""
+    heights: list[int] = []
+    k = len(ties)
+    for is_fork in reversed(shape):
+        if is_fork:
+            k, yes, no = k - 1, heights.pop(), heights.pop()
+            if yes > no and ties.index(ties[k]) == k:
+                return True
+        heights.append(1 + max(yes, no) if is_fork else 0)
+    return False
 
 
 def _stirling(items: int, classes: int) -> int:
