@@ -49,6 +49,18 @@ def fit_from_files(model_path, where, data_path):
     return fit_and_report(mptalg.load(model_path).where(where), data_path)
 
 
+def one_round(model_path, where, data_path):
+    """The CPU seconds of MPTinR, of mptalg, and of mptalg from the files; and G² from both."""
+    from_files = functools.partial(fit_from_files, model_path, where, data_path)
+    from_files()
+    # Each repeat gets a model of its own, so that nothing derived from it is cached.
+    fresh = [mptalg.load(model_path).where(where) for _ in range(22)]
+    counts = mptalg.read_data(data_path, fresh[0]).counts
+    seconds, theirs = common.peer_fits(fresh[0], counts)
+    (g2, _, _), cpu, _ = common.timed(lambda: fit_and_report(fresh.pop(), counts), 21)
+    return (seconds, cpu, common.timed(from_files, 21)[1]), theirs, g2
+
+
 def fitting(folder):
     common.header(
         "Data",
@@ -62,24 +74,15 @@ def fitting(folder):
         "mptalg",
     )
     for name, model_file, data_file, where in PUBLIC:
-        from_files = functools.partial(
-            fit_from_files, folder / model_file, where, folder / data_file
-        )
-        from_files()
-        # Each repeat gets a model of its own, so that nothing derived from it is cached.
-        fresh = [mptalg.load(folder / model_file).where(where) for _ in range(22)]
-        counts = mptalg.read_data(folder / data_file, fresh[0]).counts
-        seconds, theirs = common.peer_fits(fresh[0], counts)
-        (g2, _, _), cpu, _ = common.timed(
-            lambda fresh=fresh, x=counts: fit_and_report(fresh.pop(), x), 21
-        )
+        rounds = [one_round(folder / model_file, where, folder / data_file) for _ in range(5)]
+        seconds, cpu, whole = np.median([times for times, _, _ in rounds], axis=0)
+        _, theirs, g2 = rounds[0]
         if (g2 > theirs + 1e-5).any():
             sys.exit(f"{name}: MPTinR found a better fit")
-        whole = common.timed(from_files, 21)[1]
         sums = f"{theirs.sum():.3f}", f"{g2.sum():.3f}"
         common.row(
             name,
-            len(counts),
+            len(g2),
             seconds,
             1e3 * cpu,
             seconds / cpu,
