@@ -175,6 +175,7 @@ def test_python_objects():
         ("d.csv", LONG.replace("count", "k").replace("2,fa,0\n", ""), "may hold counts"),
         ("d.csv", "id,response\n1,hit\n1,late\n1,none", "no category `late`"),
         ("d.csv", "hit,miss,fa,NA", "no rows of counts"),
+        ("d.csv", "id,tree,category,count", "no rows of counts"),
         ("d.mdt", "t\nhit 7\nhit 3\nfa 2\nNA 8", "row 3, column 1: `hit` is listed twice"),
         ("d.xlsx", "not a workbook", "not a readable xlsx"),
     ],

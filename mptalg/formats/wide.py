@@ -124,7 +124,7 @@ def read_by_position(grid: Grid, head: Sequence[Line], matcher: Matcher) -> Data
         else None
     )
     body = head[start:]
-    if not body:
+    if not body or (len(head) == 1 and not any(map(is_number, head[0].cells))):
         raise MptError(f"`{grid.name}` has no rows of counts")
     if header and has_labels(model) and not _is_automatic(header.cells):
         raise _missing(
