@@ -92,3 +92,22 @@ def test_strategy_options(tree):
 def test_strategies_validate_their_arguments():
     with pytest.raises(InvalidArgument):
         strategies.trees(min_leaves=5, max_leaves=3)
+
+
+def test_any_two_generated_trees_may_overlap():
+    text = """property p(A: tree, B: tree, C: tree)
+        given disjoint(A, B) and disjoint(A, C) assert disjoint(B, C)"""
+    assert verify(text)[0].verdict == "refuted"
+
+
+def test_a_case_that_the_given_cannot_judge_is_no_example():
+    text = "property p(A: tree, B: tree) given nested(A, B) assert dim(A) <= dim(B)"
+    assert verify(text)[0].verdict == "holds"
+    never = verify("property p(A: tree) given nested(A, q ? Own : Other) assert 1 < 2", examples=5)
+    assert never[0].verdict == "undecided" and "different categories" in never[0].detail
+
+
+@pytest.mark.parametrize("head", ["", "property p(n: 1..2) "])
+def test_deep_claims(head):
+    assert verify(f"{head}assert {'not ' * 3001} 1 > 2")
+    assert verify(f"{head}assert {'ln(3 + ' * 1000}1{')' * 1000} > 1")

@@ -121,8 +121,37 @@ def test_an_interrupted_survey_resumes(tmp_path, monkeypatch, suffix):
     broken.write_bytes(broken.read_bytes()[:-9])
     with pytest.raises(mptalg.MptError, match="other settings"):
         mptalg.survey(5, 9, output=broken)
+    with pytest.raises(mptalg.MptError, match="unfinished"):
+        mptalg.plot_survey(broken, "sorted")
     mptalg.survey(5, 8, output=broken)
     assert broken.read_bytes() == whole.read_bytes() and len(list(tmp_path.iterdir())) == 2
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(exploring, "survey_rows", interrupted)
+        mptalg.survey(5, 9, output=broken)
+    assert broken.read_bytes() == whole.read_bytes()
+    assert list(mptalg.survey(5, 9, output=broken)) == list(mptalg.survey(5, 9, output=whole))
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_survey_in_progress_is_left_alone(tmp_path, monkeypatch):
+    path, rows = tmp_path / "s.csv", exploring.survey_rows
+
+    def disturbed(*arguments):
+        for row in rows(*arguments):
+            yield row
+            with pytest.raises(mptalg.MptError, match="another survey"):
+                mptalg.survey(3, 8, output=path)
+
+    monkeypatch.setattr(exploring, "survey_rows", disturbed)
+    assert len(mptalg.survey(3, np.int64(8), measures="fia", output=path)) == 4
+
+
+def test_search_keeps_a_model_file(cli, write):
+    counts, mine = write("c.csv", "A,B,C\n10,20,30"), write("mine.mpt", "# mine")
+    assert cli("search", counts, "-o", mine).status == 2 and mine.read_text() == "# mine"
+    cli("search", counts, "-o", mine, "--force")
+    assert "rank1" in mptalg.load_all(mine)
 
 
 def test_search_against_a_naive_ranking():

@@ -176,3 +176,46 @@ def test_bootstrap_intervals_stay_with_the_twin_that_was_estimated():
     result = mptalg.bootstrap(mixture, [300, 200, 200, 400], 200)
     for name, (low, high) in result.intervals[0].items():
         assert low < result.fits.estimates[0][name] < high < low + 0.2
+
+
+@pytest.mark.parametrize(
+    "extra", ["p19 > 0.05", "p19 > 0.7", "p0 < 0.95", "p10 > 0.01", "p10 < 0.99"]
+)
+def test_a_bound_on_a_long_chain_is_noticed(extra):
+    names = [f"p{k}" for k in range(20)]
+    chain = binomials(names).where(" < ".join(names))
+    assert not mptalg.nested(chain, chain.where(extra))
+
+
+def exact_power(truth, null, n, alpha, one_sided):
+    """Of two binomials, by enumeration, with the critical value of the nearest null."""
+    x, y = np.meshgrid(np.arange(n + 1), np.arange(n + 1), indexing="ij")
+
+    def log_p(a, b):
+        return stats.binom.logpmf(x, n, a) + stats.binom.logpmf(y, n, b)
+
+    gap = 2 * (log_p(x / n, y / n) - log_p(*[(x + y) / (2 * n)] * 2)) * ((x > y) | (not one_sided))
+    order = np.argsort(gap, axis=None)
+    below = np.exp(log_p(null, null)).ravel()[order].cumsum()
+    return np.exp(log_p(*truth))[gap > gap.ravel()[order][below >= 1 - alpha][0] + 1e-7].sum()
+
+
+@pytest.mark.parametrize(
+    ("null", "truth", "n", "alpha"),
+    [("a < b", (0.6, 0.4), 100, 2e-4), ("a = b", (1, 0.9), 30, 0.05)],
+)
+def test_simulated_power_in_the_tail_and_on_the_boundary(null, truth, n, alpha):
+    model = binomials("ab")
+    found = mptalg.power(model.where(null), model, truth, n, alpha=alpha)
+    exact = exact_power(truth, np.mean(truth), n, alpha, "<" in null)
+    assert found.method == "simulation" and abs(found.power - exact) < 4 * found.error < 0.25
+
+
+def test_power_refuses_what_it_cannot_give():
+    model = binomials("ab")
+    with pytest.raises(mptalg.UnavailableError, match="cannot reach alpha"):
+        mptalg.power(model.where("a < b"), model, (0.6, 0.4), 100, alpha=1e-6)
+    with pytest.raises(mptalg.UnavailableError, match="satisfy"):
+        mptalg.sample_size(model.where("a = b"), model, (0.5, 0.5))
+    assert mptalg.power(model.where("a = b"), model, (0.9, 0.1), 100, samples=1).error > 0.3
+    assert mptalg.sample_size(model.where("a = b"), model, (0.9, 0.1), n=(300, 1)).n[1] > 0

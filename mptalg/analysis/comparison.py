@@ -221,14 +221,16 @@ def _penalties(
         if (key := tuple(Fraction(size) / scale for size in sizes)) not in known:
             try:
                 if measure == "fia":
-                    found = complexity.fia(model, sizes, tol or complexity.FIA_TOL, seed)
+                    found = complexity.fia(
+                        model, sizes, complexity.FIA_TOL if tol is None else tol, seed
+                    )
                 elif any(size != int(size) for size in sizes):
                     raise UnavailableError("the sample sizes are not whole numbers")
                 else:
                     found = complexity.nml(
                         model,
                         sizes,
-                        tol or complexity.NML_TOL,
+                        complexity.NML_TOL if tol is None else tol,
                         seed,
                         budget=budget,
                         exact_share=0.02,

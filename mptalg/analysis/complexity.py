@@ -68,6 +68,14 @@ def check_choice(value: str, choices: Sequence[str], kind: str) -> None:
         )
 
 
+def measures_of(given: Sequence[str]) -> tuple[str, ...]:
+    """One of "fia" and "nml", or several."""
+    measures = (given,) if isinstance(given, str) else tuple(given)
+    for measure in measures:
+        check_choice(measure, ("fia", "nml"), "measure")
+    return measures
+
+
 def _positive(value: float, name: str) -> float:
     if not isinstance(value, numbers.Real) or not 0 < value < math.inf:
         raise MptError(f"{name} must be a number above 0, not {value}")

@@ -20,12 +20,15 @@ PERCENTAGES = (1, 2, 3, *range(5, 96, 2), 97, 98, 99)
 def _point(
     model: Model, measure: str, sizes: Sequence[float], tol: float | None, seed: int
 ) -> dict[str, object]:
-    complexity.check_choice(measure, ("fia", "nml"), "measure")
     if measure == "fia":
-        found = complexity.fia(model, sizes, tol or complexity.FIA_TOL, seed)
+        found = complexity.fia(model, sizes, complexity.FIA_TOL if tol is None else tol, seed)
     else:
         found = complexity.nml(
-            model, [round(x) for x in sizes], tol or complexity.NML_TOL, seed, exact_share=0.02
+            model,
+            [round(x) for x in sizes],
+            complexity.NML_TOL if tol is None else tol,
+            seed,
+            exact_share=0.02,
         )
     return {
         "model": model.name,
@@ -46,6 +49,7 @@ def by_size(
 ) -> Table:
     """At equally spaced fractions of the sizes `n`. `x` is the total size."""
     rows: list[Row] = []
+    measures = complexity.measures_of(measures)
     jobs = list(itertools.product(distinctly_named(models), measures, range(1, points + 1)))
     for model, measure, k in jobs:
         work.report("Tracing curves", len(rows), len(jobs))
@@ -65,6 +69,7 @@ def by_design(
 ) -> Table:
     """`x` is the percentage of the total of `n` in one tree; the others keep their proportions."""
     rows: list[Row] = []
+    measures = complexity.measures_of(measures)
     jobs = list(itertools.product(distinctly_named(models), measures, percentages))
     for model, measure, percentage in jobs:
         work.report("Tracing curves", len(rows), len(jobs))

@@ -15,7 +15,7 @@ from mptalg.errors import MptError, listing
 from mptalg.numeric.arrays import Floats
 from mptalg.numeric.optimum import Likelihood, Search
 from mptalg.numeric.rank import generic_rank
-from mptalg.numeric.region import points_in
+from mptalg.numeric.region import Region, above, points_in
 
 # A Kullback-Leibler divergence, summed over the trees, that is too large to be rounding.
 _DIFFERENT = 1e-8
@@ -140,6 +140,20 @@ def missing_distribution(inner: Model, outer: Model, seed: int = 0) -> Witness |
     return find_witness(Likelihood(inner), Likelihood(outer), seed)
 
 
+def _near_corners(region: Region, theta: Floats, rng: np.random.Generator) -> Floats:
+    """The points, moved to corners of the order, where random ones of a long chain never fall.
+
+    In a corner, a parameter and all above it are at their most and the others at their least, or
+    the reverse. Any order or bound that the region does not imply fails in one of them.
+    """
+    ordered, reach = np.unique(region.edges), above(region)
+    raised = rng.permutation(np.vstack([reach[ordered], ~reach.T[ordered]]))
+    corners = np.where(raised[np.arange(len(theta)) % len(raised)], region.high, region.low)
+    pull, moved = rng.choice([1, 0.99, 0.9, 0.6], (len(theta), 1)), theta.copy()
+    moved[:, ordered] = (pull * corners + (1 - pull) * theta)[:, ordered]
+    return moved.clip(region.low, region.high)
+
+
 def find_witness(
     source: Likelihood, target: Likelihood, seed: int = 0, effort: float = 1
 ) -> Witness | None:
@@ -172,8 +186,10 @@ def find_witness(
             offset = rng.choice([0, 0.01, 0.05, 0.15], u.shape) * rng.random(u.shape)
             u = np.where(near, np.where(u < 0.5, offset, 1 - offset), u)
         theta = points_in(source.region, u)
+        if count > 4 and len(source.region.edges):
+            theta = np.vstack([theta, _near_corners(source.region, theta[: count // 2], rng)])
         p = source.probabilities(theta)
-        guess = np.hstack([theta, np.full((count, 1), 0.5)]).take(same, axis=1)
+        guess = np.hstack([theta, np.full((len(theta), 1), 0.5)]).take(same, axis=1)
         gaps, fitted = divergence(p, guess, effort / 4)
         for k in np.argsort(-gaps)[: int((gaps > different).sum())]:
             if (

@@ -12,7 +12,7 @@ from mptalg.analysis.comparison import CRITERIA, compare, distinctly_named
 from mptalg.analysis.complexity import generator
 from mptalg.analysis.data import Data
 from mptalg.analysis.equivalence import alignment
-from mptalg.analysis.fitting import check_probability, fit
+from mptalg.analysis.fitting import Fits, check_probability, fit
 from mptalg.analysis.resampling import (
     check_samples,
     chi_square_is_valid,
@@ -24,10 +24,13 @@ from mptalg.analysis.tables import Table
 from mptalg.core.exact import Point
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import MptError, UnavailableError, suggestion
+from mptalg.numeric.arrays import Floats
 from mptalg.numeric.optimum import Likelihood
 from mptalg.numeric.region import placed
 
-_SIMULATIONS = 4000
+_SIMULATIONS, _PILOT = 4000, 200
+# So many samples of the null must lie past the critical value to place it.
+_IN_THE_TAIL, _LEAST_SIMULATED_ALPHA = 50, 1e-4
 
 
 @attrs.frozen
@@ -55,41 +58,64 @@ class _Study:
         seed: int,
     ) -> None:
         check_probability(alpha, "alpha")
+        if samples is not None:
+            check_samples(samples)
         require_nested(restricted, general)
         self.restricted, self.general = restricted, general
         self.alpha, self.samples, self.seed = alpha, samples, seed
         self.truth = Likelihood(general)
         self.p = predictions(self.truth, at)
 
+    def null_at(self, sizes: Sequence[int]) -> Fits:
+        """The restricted model's fit to the expected counts."""
+        expected = Data.of(self.general, self.p * np.array(sizes)[self.truth.tree_of])
+        return fit(self.restricted, expected.reordered(self.general, self.restricted))
+
+    def _often_on_boundary(self, sizes: Sequence[int]) -> bool:
+        """Whether the test itself would often distrust the chi-square, for samples of the truth."""
+        counts = self.truth.draw(np.tile(self.p, (_PILOT, 1)), sizes, generator(self.seed))
+        return bool(fit(self.general, Data.of(self.general, counts)).on_boundary.mean() > 0.1)
+
     def power(self, sizes: tuple[int, ...]) -> Power:
         from scipy import special
 
-        expected = Data.of(self.general, self.p * np.array(sizes)[self.truth.tree_of])
-        null = fit(self.restricted, expected.reordered(self.general, self.restricted))
-        effect, df = float(null.g2[0]), int(fit(self.general, expected).rank[0] - null.rank[0])
+        null = self.null_at(sizes)
+        rank = fit(self.general, null.data.reordered(self.restricted, self.general)).rank[0]
+        effect, df = float(null.g2[0]), int(rank - null.rank[0])
         if (
             self.samples is None
             and math.isfinite(effect)
             and chi_square_is_valid(null, self.general)[0]
+            and not self._often_on_boundary(sizes)
         ):
             power = 1 - special.chndtr(special.chdtri(df, self.alpha), df, min(effect, 1e6))
             return Power(float(power), 0.0, sizes, df, effect, self.alpha, "chi-square")
-        count, own_sizes = self.samples or _SIMULATIONS, null.n[0].round().tolist()
-        sources = [
-            (p, own_sizes)
-            for p in (null.probabilities[0], self.p[alignment(self.general, self.restricted)])
-        ]
-        (chance, _), (real, _) = replicates(
-            null.likelihood, self.general, sources, count, generator(self.seed)
-        )
+        return Power(*self._simulated(null), sizes, df, effect, self.alpha, "simulation")
+
+    def _simulated(self, null: Fits) -> tuple[float, float]:
+        """The power and its standard error."""
+        if self.alpha < _LEAST_SIMULATED_ALPHA:
+            raise UnavailableError(
+                f"this power needs a simulation, which cannot reach alpha = {self.alpha:g}",
+                help=f"use an alpha of at least {_LEAST_SIMULATED_ALPHA:g}",
+            )
+        rng, sizes = generator(self.seed), null.n[0].round().tolist()
+
+        def gaps(p: Floats, count: int) -> Floats:
+            return next(replicates(null.likelihood, self.general, [(p, sizes)], count, rng))[0]
+
+        count = self.samples or _SIMULATIONS
+        chance = gaps(null.probabilities[0], max(count, math.ceil(_IN_THE_TAIL / self.alpha)))
+        real = gaps(self.p[alignment(self.general, self.restricted)], count)
         # The critical value is an estimate too, which adds to the error.
-        wobble = math.sqrt(self.alpha * (1 - self.alpha) / count)
+        wobble = math.sqrt(self.alpha * (1 - self.alpha) / len(chance))
         levels = np.clip(1 - self.alpha + np.array([0, -wobble, wobble]), 0, 1)
         power, more, less = (
             real[:, None] > np.quantile(chance, levels, method="higher") + 1e-7
         ).mean(axis=0)
-        error = math.hypot(math.sqrt(power * (1 - power) / count), (more - less) / 2)
-        return Power(float(power), error, sizes, df, effect, self.alpha, "simulation")
+        # Two imagined samples keep the error above 0 where all real ones agree.
+        share = (power * count + 1) / (count + 2)
+        return float(power), math.hypot(math.sqrt(share * (1 - share) / count), (more - less) / 2)
 
 
 def power(
@@ -130,14 +156,18 @@ def sample_size(
         sizes[np.argsort(sizes - shares, kind="stable")[: total - sizes.sum()]] += 1
         return study.power(tuple(sizes.tolist()))
 
-    low, high = 0, 64 * len(weights)
+    # The noncentrality grows in proportion to the total, once no tree's share rounds to 0.
+    many = np.ceil(1e6 * weights / weights.sum()).astype(int)
+    effect = float(study.null_at(many.tolist()).g2[0]) / many.sum()
+    if effect < 1e-9:
+        raise UnavailableError(
+            f"no sample size is enough: these values satisfy `{restricted.name}`, "
+            "or so nearly that billions of observations would not show it",
+            help="give values that violate it",
+        )
+    low, high = 0, max(64 * len(weights), int(5 / effect))
     while (enough := at_total(high)).power < power:
-        if enough.noncentrality < 1e-9 * high:
-            raise UnavailableError(
-                f"no sample size is enough: these values satisfy `{restricted.name}`",
-                help="give values that violate it",
-            )
-        low, high = high, max(2 * high, int(5 * high / enough.noncentrality))
+        low, high = high, 2 * high
     # A simulated power cannot tell sizes apart that differ by less than a percent.
     while high - low > (1 if enough.method == "chi-square" else max(1, high // 100)):
         if (middle := at_total(total := (low + high) // 2)).power >= power:

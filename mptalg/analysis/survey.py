@@ -57,11 +57,12 @@ class Survey:
         seed: int,
     ) -> Survey:
         complexity.generator(seed)
-        for measure in measures:
-            complexity.check_choice(measure, ("fia", "nml"), "measure")
+        measures = complexity.measures_of(measures)
         if (n is None) == (counts is None):
             raise MptError("a survey needs either a sample size or data")
         if counts is not None:
+            if samples is not None:
+                raise MptError("a survey is over either your data or random samples, not both")
             if counts.shape[1] != space.width:
                 raise MptError(
                     f"the data have {plural(counts.shape[1], 'category', 'categories')}, "
@@ -72,11 +73,10 @@ class Survey:
                 raise MptError(
                     "complexities need the same whole sample size in every row of the data"
                 )
-            return cls(
-                space, _Job(space.width, round(totals[0]), None, seed, counts, tuple(measures))
-            )
-        if not isinstance(n, int) or not 0 < n <= 10**15:
+            return cls(space, _Job(space.width, round(totals[0]), None, seed, counts, measures))
+        if not isinstance(n, int | np.integer) or not 0 < n <= 10**15:
             raise MptError(f"the sample size must be a whole number from 1 up, not {n}")
+        n = int(n)
         vectors = data_sets.count([n], [space.width])
         # Without a closed form a fit is about fifty times slower.
         fits = vectors * space.count * (1 if space.width == space.leaves else 50)
@@ -84,7 +84,7 @@ class Survey:
             samples = _DEFAULT_SAMPLES
         if samples is not None:
             check_samples(samples)
-        return cls(space, _Job(space.width, n, samples, seed, None, tuple(measures)))
+        return cls(space, _Job(space.width, n, samples, seed, None, measures))
 
     @property
     def exhaustive(self) -> bool:

@@ -159,6 +159,8 @@ def compare(left: Quantity, sign: str, right: Quantity, within: Fraction | None)
                 sides = judge.value(left), judge.value(right)
             except UnavailableError as error:
                 return Outcome(Verdict.UNDECIDED, error.diagnostics[0].message)
+            except OverflowError:
+                return Outcome(Verdict.UNDECIDED, "a side is too large to compute")
             except (ArithmeticError, ValueError) as error:
                 return Outcome(Verdict.UNDECIDED, f"a side has no value: {error}")
             gap = difference(*sides)

@@ -45,15 +45,20 @@ def _cases(draw: st.DrawFn, variables: Sequence[Variable], avoid: Collection[str
     style = generators.Style(max_leaves=6 if tree_count == 1 else 4, constants=True)
     fresh, case = generators.fresh_parameters(avoid), dict[str, Any]()
     unused: dict[str | None, list[str]] = {}
+    earlier: list[generators.Names] = []
     for variable in variables:
         if variable.kind == "tree":
             # Most trees have names of their own; some overlap, for claims that forget `disjoint`.
             own = generators.own_names(len(unused), avoid)
             overlap = draw(st.integers(0, 9)) if unused else 0
+            other = draw(st.sampled_from(earlier)) if overlap >= 7 else own
             names = generators.Names(
-                "" if overlap in (7, 9) else own[0], "" if overlap in (8, 9) else own[1], avoid
+                (other if overlap in (7, 9) else own).parameter_suffix,
+                (other if overlap in (8, 9) else own).label_suffix,
+                avoid,
             )
-            needed = sum(other.of == variable.name for other in variables)
+            earlier.append(names)
+            needed = sum(v.of == variable.name for v in variables)
             tree: Model = draw(generators.trees(style, names, max(needed, 2)))
             case[variable.name], unused[variable.name] = tree, list(tree.labels)
         elif variable.kind == "category":

@@ -103,6 +103,7 @@ def search(
     out: Annotated[
         Path | None, Option("--output", "-o", help="A .mpt, .csv or .json file.")
     ] = None,
+    force: o.Force = False,
 ) -> None:
     """Find the tree structures that NML or FIA prefers for the summed counts."""
     if not start and (model or where or restrictions):
@@ -112,6 +113,10 @@ def search(
     if not origin:
         output.note(f"the categories are {listing(x.partition('.')[2] for x in counts.categories)}")
     program = output.check_target(out) if out and out.suffix.lower() == ".mpt" else None
+    if program and program.exists() and program.stat().st_size and not force:
+        raise MptError(
+            f"`{program}` exists", help="choose another name, or replace it with --force"
+        )
     report = output.Report(as_json, None if program else out)
     with o.executor_at(scheduler) as executor:
         found = exploring.search(

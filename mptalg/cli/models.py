@@ -298,9 +298,7 @@ def convert(
     model: o.Names = None,
     where: o.Where = None,
     restrictions: o.Restrictions = None,
-    force: Annotated[
-        bool, Option("--force", help="Replace an existing file, but never an input.")
-    ] = False,
+    force: o.Force = False,
 ) -> None:
     """Write a model in another format."""
     models = o.models_of([file], model, where, restrictions)

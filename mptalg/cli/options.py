@@ -84,6 +84,9 @@ Bootstrap = Annotated[
 Nonparametric = Annotated[
     bool, Option("--nonparametric", help="Take bootstrap intervals from the observed proportions.")
 ]
+Force = Annotated[
+    bool, Option("--force", help="Replace an existing model file, but never an input.")
+]
 Fia = Annotated[bool, Option("--fia", help="Include C_FIA.")]
 Nml = Annotated[bool, Option("--nml", help="Include C_NML.")]
 

@@ -113,7 +113,11 @@ def recovery(
     n: o.N = None,
     data: Annotated[
         Path | None,
-        Option("--data", help="Take each model's values from its fit to the sum of these counts."),
+        Option(
+            "--data",
+            help="Take each model's values, and the default sizes, "
+            "from its fit to the sum of these counts.",
+        ),
     ] = None,
     samples: Annotated[int, Option(help="Data sets from each model.")] = 200,
     model: o.Names = None,
@@ -125,15 +129,8 @@ def recovery(
     out: o.Output = None,
 ) -> None:
     """How often each criterion picks each model, for data simulated from each."""
-    models, sizes = o.models_of(files, model, where, restrictions), o.sizes_of(n)
-    at = (
-        {
-            one.name: fitting.fit(one, o.data_of(data, one, pool=True, sheet=sheet)).optimum.theta[
-                0
-            ]
-            for one in models
-        }
-        if data
-        else None
-    )
+    models = o.models_of(files, model, where, restrictions)
+    fits = [fitting.fit(x, o.data_of(data, x, pool=True, sheet=sheet)) for x in models if data]
+    at = {found.model.name: found.optimum.theta[0] for found in fits}
+    sizes = fits[0].n[0].tolist() if fits and n is None else o.sizes_of(n)
     output.Report(as_json, out).emit(planning.recovery(models, sizes, samples, at, seed))

@@ -158,8 +158,9 @@ class Model:
                 or size < 0
                 or size != size
             ):
+                shown = repr(size) if isinstance(size, str) else size
                 raise MptError(
-                    f"the sample size of `{name}` must be a number from 0 up, not {size!r}"
+                    f"the sample size of `{name}` must be a number from 0 up, not {shown}"
                 )
             limits.SAMPLE_SIZE.check(size)  # type: ignore[arg-type]
         return tuple(int(size) if size == int(size) else float(size) for size in given)

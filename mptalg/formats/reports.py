@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from mptalg.analysis.tables import Row, flat
 from mptalg.core import limits
@@ -83,40 +84,67 @@ def write_rows(groups: Iterable[Iterable[Row]], path: Path) -> None:
     write_files({path: json_lines(rows) if is_json(path) else csv_lines(rows, names=names)})
 
 
+def _marker(path: Path) -> Path:
+    return path.with_name(path.name + ".unfinished")
+
+
+def _lock(file: IO[bytes], path: Path) -> None:
+    """Until the file is closed or the process ends, however it ends."""
+    import portalocker
+
+    # Some network file systems have no locks, which must not stop a survey.
+    with contextlib.suppress(portalocker.LockException):
+        try:
+            portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+        except portalocker.AlreadyLocked:
+            raise MptError(
+                f"another survey is writing `{path}`", help="let it finish, or stop it first"
+            ) from None
+
+
 def stream_rows(rows_after: Callable[[int], Iterable[Row]], path: Path, settings: str) -> int:
     """Append each row as it comes, going on from an unfinished run. Returns the rows kept from it.
 
-    While the file is unfinished, a marker beside it records the settings.
+    While the file is unfinished, a marker beside it records the settings. A finished file stays
+    until its successor is finished too.
     """
-    marker, lines = (
-        path.with_name(path.name + ".unfinished"),
-        json_lines if is_json(path) else csv_lines,
-    )
-    kept = b""
+    marker, lines = _marker(path), json_lines if is_json(path) else csv_lines
     with accessing(path, "write"):
-        if marker.exists() and path.exists():
-            if marker.read_text(encoding="utf-8") != settings:
+        if path.is_file() and path.stat().st_size and not marker.exists():
+            old = path.resolve()
+            successor = old.with_name(f".{old.stem}.next{path.suffix}")
+            done = stream_rows(rows_after, successor, settings)
+            successor.chmod(old.stat().st_mode)
+            successor.replace(old)
+            return done
+        with path.open("a+b") as file:
+            _lock(file, path)
+            file.seek(0)
+            kept = file.read() if marker.exists() else b""
+            if kept and marker.read_text(encoding="utf-8") != settings:
                 raise MptError(
                     f"`{path}` is an unfinished survey with other settings",
-                    help=f"repeat that command to finish it, or delete `{marker}` to start anew",
+                    help="repeat that command to finish it, or delete the file to start anew",
                 )
-            kept = path.read_bytes()
             kept = kept[: kept.rfind(b"\n") + 1].removesuffix(b"]\n" if is_json(path) else b"")
-        done = max(kept.count(b"\n") - (not is_json(path)), 0)
-        rows = rows_after(done)
-        with path.open("ab") as file:
+            done = max(kept.count(b"\n") - (not is_json(path)), 0)
+            rows = rows_after(done)
             file.truncate(len(kept) if done else 0)
             write_files({marker: [settings]})
             for line in lines(rows, done > 0):
                 file.write(line.encode())
                 file.flush()
-        marker.unlink()
+            marker.unlink()
     return done
 
 
 def read_rows(location: Location) -> list[Row]:
     """Rows that mptalg wrote, with the numbers of a CSV file as numbers again."""
     text = read_source(location, limits.TABLE_SIZE).text
+    if _marker(Path(location)).exists():
+        raise MptError(
+            f"`{location}` is an unfinished survey", help="repeat its command to finish it"
+        )
     with accessing(location, "read"):
         if is_json(Path(location)):
             rows = json.loads(text)

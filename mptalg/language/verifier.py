@@ -44,7 +44,8 @@ def verify(module: Module, examples: int = EXAMPLES, seed: int = 0) -> Iterator[
         if isinstance(statement, syntax.Assertion):
             span = statement.claim.span(source)
             work.report(f"Checking line {span.line}")
-            verdict, detail = judge.decide(module.claims[statement])
+            with module.evaluator.nesting.room():
+                verdict, detail = judge.decide(module.claims[statement])
             yield Verification(
                 statement.span(source).line, _one_line(span.text), verdict, detail=detail
             )
@@ -77,22 +78,33 @@ def _property(module: Module, statement: syntax.Property, examples: int, seed: i
         for v in statement.variables
     ]
 
+    obstacles: list[str] = []
+
     def judge_case(case: Mapping[str, Any]) -> Outcome | None:
         judge = Judge(seed, generated=True)
         scope = {name: Fraction(x) if isinstance(x, int) else x for name, x in case.items()}
-        if (
-            statement.given
-            and judge.decide(evaluator.run(statement.given, scope)).verdict != Verdict.HOLDS
-        ):
+
+        def decide(node: syntax.Node) -> Outcome:
+            claim = evaluator.run(node, scope)
+            with evaluator.nesting.room():
+                return judge.decide(claim)
+
+        try:
+            if statement.given and decide(statement.given).verdict != Verdict.HOLDS:
+                return None
+        except MptError as error:
+            # Such as `nested` on trees with different categories.
+            obstacles.append(error.diagnostics[0].message)
             return None
-        return judge.decide(evaluator.run(statement.claim, scope))
+        return decide(statement.claim)
 
     found = conjectures.search(variables, judge_case, names | set(evaluator.lets), examples, seed)
     text = found.case and _counterexample(module, statement, found.case)
     line = statement.span(evaluator.program.source).line
-    return Verification(
-        line, statement.name.text, found.verdict, text or None, found.cases, found.detail
-    )
+    detail = found.detail
+    if obstacles and found.verdict == Verdict.UNDECIDED:
+        detail += f"; {len(obstacles):,} could not be put to the `given` (such as: {obstacles[0]})"
+    return Verification(line, statement.name.text, found.verdict, text or None, found.cases, detail)
 
 
 def _needed(module: Module, statement: syntax.Property) -> list[syntax.Let]:
