@@ -205,7 +205,7 @@ def _parser(start: str) -> lark.Lark:
     switches = vars(lark.lexer)
     usual, switches["has_interegular"] = switches.get("has_interegular"), False
     try:
-        return lark.Lark(
+        parser = lark.Lark(
             grammar(),
             start=start,
             parser="lalr",
@@ -215,6 +215,9 @@ def _parser(start: str) -> lark.Lark:
         )
     finally:
         switches["has_interegular"] = usual
+    # Each call of `lex` builds a lexer, and would compare them again.
+    parser.lexer_conf.skip_validation = True
+    return parser
 
 
 def _parse(span: Span, start: str) -> Any:
