@@ -135,7 +135,8 @@ def growth():
     )
     for (name, usual), tenfold in zip(jobs(1).items(), jobs(10).values()):
         usual()
-        times = [1e3 * common.timed(call, 3)[1] for call in (usual, tenfold)]
+        rounds = [[common.timed(call)[1] for call in (usual, tenfold)] for _ in range(9)]
+        times = 1e3 * np.median(rounds, axis=0)
         memory = peak(usual), peak(tenfold)
         common.row(name, *times, times[1] / times[0], memory[1], memory[1] / memory[0])
 
