@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -72,15 +73,18 @@ def best_kernel(model, counts, points=20_000, climbs=12):
             logs = np.log(probabilities(model, x + steps) + 1e-300) @ np.asarray(counts, float)
             return -logs[0].real / scale, -logs.imag * 1e20 / scale
 
-        found = minimize(
-            loss,
-            theta[0],
-            jac=True,
-            method="SLSQP",
-            bounds=[(1e-12, 1 - 1e-12)] * count,
-            constraints={"type": "ineq", "fun": lambda x: slacks(model, x)},
-            options={"ftol": 1e-14, "maxiter": 200},
-        )
+        with warnings.catch_warnings():
+            # Older SciPy says so when SLSQP clips a step.
+            warnings.filterwarnings("ignore", "Values in x were outside bounds")
+            found = minimize(
+                loss,
+                theta[0],
+                jac=True,
+                method="SLSQP",
+                bounds=[(1e-12, 1 - 1e-12)] * count,
+                constraints={"type": "ineq", "fun": lambda x: slacks(model, x)},
+                options={"ftol": 1e-14, "maxiter": 200},
+            )
         if (slacks(model, found.x) >= -1e-13).all():
             best = max(best, kernel(model, counts, found.x))
         theta = theta[np.abs(theta - theta[0]).max(axis=1) > 0.25]

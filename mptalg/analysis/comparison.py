@@ -221,20 +221,11 @@ def _penalties(
         if (key := tuple(Fraction(size) / scale for size in sizes)) not in known:
             try:
                 if measure == "fia":
-                    found = complexity.fia(
-                        model, sizes, complexity.FIA_TOL if tol is None else tol, seed
-                    )
+                    found = complexity.fia(model, sizes, tol, seed)
                 elif any(size != int(size) for size in sizes):
                     raise UnavailableError("the sample sizes are not whole numbers")
                 else:
-                    found = complexity.nml(
-                        model,
-                        sizes,
-                        complexity.NML_TOL if tol is None else tol,
-                        seed,
-                        budget=budget,
-                        exact_share=0.02,
-                    )
+                    found = complexity.nml(model, sizes, tol, seed, budget=budget, exact_share=0.02)
                 notes.update(
                     dict.fromkeys(f"{model.name}: {note}" for note in found.notes if decides)
                 )

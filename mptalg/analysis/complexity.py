@@ -68,7 +68,7 @@ def check_choice(value: str, choices: Sequence[str], kind: str) -> None:
         )
 
 
-def measures_of(given: Sequence[str]) -> tuple[str, ...]:
+def checked_measures(given: Sequence[str]) -> tuple[str, ...]:
     """One of "fia" and "nml", or several."""
     measures = (given,) if isinstance(given, str) else tuple(given)
     for measure in measures:
@@ -91,7 +91,7 @@ def dimension(model: Model, n: Sizes = 1) -> int:
 def fia(
     model: Model,
     n: Sizes,
-    tol: float = FIA_TOL,
+    tol: float | None = None,
     seed: int = 0,
     method: str = "auto",
     budget: float = BUDGET,
@@ -99,7 +99,8 @@ def fia(
     """C_FIA = (r/2) ln(N/2π) + ln of the Fisher volume of the model's distributions."""
     check_choice(method, FIA_METHODS, "method")
     sizes, rng = model.sizes(n), generator(seed)
-    tol, budget = _positive(tol, "tol"), 1e9 * _positive(budget, "the budget")
+    tol = _positive(FIA_TOL if tol is None else tol, "tol")
+    budget = 1e9 * _positive(budget, "the budget")
     design = Design.of(model, sizes)
     if method == "auto":
         volume = decompose(design)
@@ -150,7 +151,7 @@ def _log_volume(
 def nml(
     model: Model,
     n: Sizes,
-    tol: float = NML_TOL,
+    tol: float | None = None,
     seed: int = 0,
     method: str = "auto",
     budget: float | None = None,
@@ -165,7 +166,8 @@ def nml(
     sizes, rng = model.whole_sizes(n), generator(seed)
     if budget is None:
         budget = EXACT_BUDGET if method in ("exact", "direct") else BUDGET
-    tol, budget = _positive(tol, "tol"), 1e9 * _positive(budget, "the budget")
+    tol = _positive(NML_TOL if tol is None else tol, "tol")
+    budget = 1e9 * _positive(budget, "the budget")
     design = Design.of(model, sizes)
     groups = _alike([design] if method == "direct" and design.sizes else independent_parts(design))
     reach = budget * (exact_share if method == "auto" else 1) / max(len(groups), 1)

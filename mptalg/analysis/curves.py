@@ -21,15 +21,9 @@ def _point(
     model: Model, measure: str, sizes: Sequence[float], tol: float | None, seed: int
 ) -> dict[str, object]:
     if measure == "fia":
-        found = complexity.fia(model, sizes, complexity.FIA_TOL if tol is None else tol, seed)
+        found = complexity.fia(model, sizes, tol, seed)
     else:
-        found = complexity.nml(
-            model,
-            [round(x) for x in sizes],
-            complexity.NML_TOL if tol is None else tol,
-            seed,
-            exact_share=0.02,
-        )
+        found = complexity.nml(model, [round(x) for x in sizes], tol, seed, exact_share=0.02)
     return {
         "model": model.name,
         "measure": measure,
@@ -49,7 +43,7 @@ def by_size(
 ) -> Table:
     """At equally spaced fractions of the sizes `n`. `x` is the total size."""
     rows: list[Row] = []
-    measures = complexity.measures_of(measures)
+    measures = complexity.checked_measures(measures)
     jobs = list(itertools.product(distinctly_named(models), measures, range(1, points + 1)))
     for model, measure, k in jobs:
         work.report("Tracing curves", len(rows), len(jobs))
@@ -69,7 +63,7 @@ def by_design(
 ) -> Table:
     """`x` is the percentage of the total of `n` in one tree; the others keep their proportions."""
     rows: list[Row] = []
-    measures = complexity.measures_of(measures)
+    measures = complexity.checked_measures(measures)
     jobs = list(itertools.product(distinctly_named(models), measures, percentages))
     for model, measure, percentage in jobs:
         work.report("Tracing curves", len(rows), len(jobs))

@@ -66,9 +66,10 @@ class _Study:
         self.truth = Likelihood(general)
         self.p = predictions(self.truth, at)
 
-    def null_at(self, sizes: Sequence[int]) -> Fits:
-        """The restricted model's fit to the expected counts."""
-        expected = Data.of(self.general, self.p * np.array(sizes)[self.truth.tree_of])
+    def expected(self, sizes: Sequence[int]) -> Data:
+        return Data.of(self.general, self.p * np.array(sizes)[self.truth.tree_of])
+
+    def nearest_null(self, expected: Data) -> Fits:
         return fit(self.restricted, expected.reordered(self.general, self.restricted))
 
     def _often_on_boundary(self, sizes: Sequence[int]) -> bool:
@@ -79,9 +80,9 @@ class _Study:
     def power(self, sizes: tuple[int, ...]) -> Power:
         from scipy import special
 
-        null = self.null_at(sizes)
-        rank = fit(self.general, null.data.reordered(self.restricted, self.general)).rank[0]
-        effect, df = float(null.g2[0]), int(rank - null.rank[0])
+        expected = self.expected(sizes)
+        null = self.nearest_null(expected)
+        effect, df = float(null.g2[0]), int(fit(self.general, expected).rank[0] - null.rank[0])
         if (
             self.samples is None
             and math.isfinite(effect)
@@ -158,7 +159,7 @@ def sample_size(
 
     # The noncentrality grows in proportion to the total, once no tree's share rounds to 0.
     many = np.ceil(1e6 * weights / weights.sum()).astype(int)
-    effect = float(study.null_at(many.tolist()).g2[0]) / many.sum()
+    effect = float(study.nearest_null(study.expected(many.tolist())).g2[0]) / many.sum()
     if effect < 1e-9:
         raise UnavailableError(
             f"no sample size is enough: these values satisfy `{restricted.name}`, "

@@ -19,6 +19,7 @@ from mptalg.algebra.enumeration import Space
 from mptalg.analysis import complexity
 from mptalg.analysis.resampling import check_samples
 from mptalg.analysis.tables import Row
+from mptalg.core import limits
 from mptalg.core.model import MAIN, Model, single
 from mptalg.core.tree import Fork, Nodes, Tree, subtree_ends
 from mptalg.errors import MptError, UnavailableError, plural
@@ -57,7 +58,7 @@ class Survey:
         seed: int,
     ) -> Survey:
         complexity.generator(seed)
-        measures = complexity.measures_of(measures)
+        measures = complexity.checked_measures(measures)
         if (n is None) == (counts is None):
             raise MptError("a survey needs either a sample size or data")
         if counts is not None:
@@ -74,7 +75,7 @@ class Survey:
                     "complexities need the same whole sample size in every row of the data"
                 )
             return cls(space, _Job(space.width, round(totals[0]), None, seed, counts, measures))
-        if not isinstance(n, int | np.integer) or not 0 < n <= 10**15:
+        if not isinstance(n, int | np.integer) or not 0 < n <= limits.SAMPLE_SIZE.most:
             raise MptError(f"the sample size must be a whole number from 1 up, not {n}")
         n = int(n)
         vectors = data_sets.count([n], [space.width])

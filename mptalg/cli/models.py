@@ -177,13 +177,10 @@ def fia(
     out: o.Output = None,
 ) -> None:
     """The complexity C_FIA, with its standard error."""
-    tolerance, seconds = (
-        complexity.FIA_TOL if tol is None else tol,
-        complexity.BUDGET if budget is None else budget,
-    )
+    seconds = complexity.BUDGET if budget is None else budget
     _complexities(
         "C_FIA",
-        lambda one, sizes: complexity.fia(one, sizes, tolerance, seed, method, seconds),
+        lambda one, sizes: complexity.fia(one, sizes, tol, seed, method, seconds),
         o.models_of([file], model, where, restrictions),
         n,
         (lambda one: o.data_of(data, one, by, pool, sheet).counts) if data else None,
@@ -218,7 +215,7 @@ def nml(
             lambda one, sizes: complexity.nml(
                 one,
                 sizes,
-                complexity.NML_TOL if tol is None else tol,
+                tol,
                 seed,
                 method,
                 budget,
