@@ -3,15 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from mptalg.analysis.comparison import Comparison
 from mptalg.analysis.complexity import Complexity
-from mptalg.analysis.data import Data
 from mptalg.analysis.equivalence import Answer, equivalent, nested
-from mptalg.analysis.fitting import Fits
 from mptalg.analysis.identification import Identification
-from mptalg.analysis.planning import Power, power, sample_size
-from mptalg.analysis.resampling import Bootstrap, simulate
-from mptalg.analysis.tables import Table
 from mptalg.api.exploring import SearchResult, search, survey
 from mptalg.api.exploring import enumerate as enumerate
 from mptalg.api.figures import (
@@ -48,12 +42,18 @@ from mptalg.api.studies import (
     nml,
     recovery,
 )
+from mptalg.core.counts import Data
+from mptalg.core.results import Table
 from mptalg.errors import LimitError, MptError, MptWarning, UnavailableError
+from mptalg.inference.comparison import Comparison
+from mptalg.inference.fitting import Fits
+from mptalg.inference.planning import Power, power, sample_size
+from mptalg.inference.resampling import Bootstrap, simulate
 
 if TYPE_CHECKING:
     from mptalg import laws, strategies
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each operator is a method and a function, as in the language.
 canonical = Model.canonical

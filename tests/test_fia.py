@@ -9,10 +9,10 @@ from scipy.stats import qmc
 import mptalg
 from benchmarks.models import CASES
 from mptalg import strategies as some
+from mptalg.algebra.design import Design
 from mptalg.numeric import sobol
-from mptalg.numeric.design import Design
-from mptalg.numeric.integral import integrate
-from mptalg.numeric.integrand import Integrand, grouped
+from mptalg.numeric.fia.integral import integrate
+from mptalg.numeric.fia.integrand import Integrand, grouped
 from tests import naive
 from tests.models import STUDY, binomials, multinomial
 

@@ -13,8 +13,8 @@ from mptalg import MptError, parse
 from mptalg import strategies as some
 from mptalg.api.model import public
 from mptalg.errors import Span
-from mptalg.formats.equations import read_eqn
 from mptalg.formats.files import source_of
+from mptalg.formats.models.equations import read_eqn
 from mptalg.language import formulas
 from tests import naive
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 import mptalg
 from mptalg import strategies as some
-from mptalg.numeric import data_sets, nml_exact
-from mptalg.numeric.design import Design
+from mptalg.algebra.design import Design
+from mptalg.numeric.nml import data_sets
+from mptalg.numeric.nml import exact as nml_exact
 from tests import naive
 from tests.models import LOOP, STUDY, TWISTED, binomials, multinomial
 

@@ -1,1 +1,1 @@
-"""Questions about models: equivalence, reduction, comparison, resampling, surveys."""
+"""Questions about models: identification, nesting, complexity and surveys."""

@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import Executor
 
 import attrs
 import numpy as np
 
+from mptalg.algebra.design import Design
+from mptalg.algebra.structure import independent_parts
 from mptalg.analysis.identification import trade_off_text, twins_text
 from mptalg.analysis.reduction import reduce
+from mptalg.core.checks import check_choice, generator, positive
 from mptalg.core.constraints import relations_text
 from mptalg.core.model import Model, Sizes
-from mptalg.errors import MptError, UnavailableError, suggestion
-from mptalg.numeric import nml_estimate, nml_exact
-from mptalg.numeric.data_sets import count_text
-from mptalg.numeric.design import Design
-from mptalg.numeric.integral import Estimate, integrate
-from mptalg.numeric.integrand import Integrand
-from mptalg.numeric.inversion import unproven
-from mptalg.numeric.overlap import overlap
-from mptalg.numeric.rank import generic_rank
-from mptalg.numeric.structure import independent_parts
-from mptalg.numeric.volume import Volume, decompose
+from mptalg.errors import UnavailableError
+from mptalg.numeric.fia.integral import Estimate, integrate
+from mptalg.numeric.fia.integrand import Integrand
+from mptalg.numeric.fia.overlap import overlap
+from mptalg.numeric.fia.volume import Volume, decompose
+from mptalg.numeric.nml import estimate as nml_estimate
+from mptalg.numeric.nml import exact as nml_exact
+from mptalg.numeric.nml.data_sets import count_text
+from mptalg.symbolic.inversion import unproven
+from mptalg.symbolic.rank import generic_rank
 
 FIA_TOL, NML_TOL = 1e-3, 1e-2
 FIA_METHODS = ("auto", "direct")
@@ -55,31 +56,12 @@ class Complexity:
         return "; ".join([f"{self.measure} = {self.value:.6f}{error} ({self.method})", *self.notes])
 
 
-def generator(seed: int) -> np.random.Generator:
-    if not isinstance(seed, numbers.Integral) or seed < 0:
-        raise MptError(f"the seed must be a whole number from 0 up, not {seed}")
-    return np.random.default_rng(seed)
-
-
-def check_choice(value: str, choices: Sequence[str], kind: str) -> None:
-    if value not in choices:
-        raise MptError(
-            f"there is no {kind} `{value}`", help=suggestion(str(value), choices, "choices")
-        )
-
-
 def checked_measures(given: Sequence[str]) -> tuple[str, ...]:
     """One of "fia" and "nml", or several."""
     measures = (given,) if isinstance(given, str) else tuple(given)
     for measure in measures:
         check_choice(measure, ("fia", "nml"), "measure")
     return measures
-
-
-def _positive(value: float, name: str) -> float:
-    if not isinstance(value, numbers.Real) or not 0 < value < math.inf:
-        raise MptError(f"{name} must be a number above 0, not {value}")
-    return float(value)
 
 
 def dimension(model: Model, n: Sizes = 1) -> int:
@@ -99,8 +81,8 @@ def fia(
     """C_FIA = (r/2) ln(N/2π) + ln of the Fisher volume of the model's distributions."""
     check_choice(method, FIA_METHODS, "method")
     sizes, rng = model.sizes(n), generator(seed)
-    tol = _positive(FIA_TOL if tol is None else tol, "tol")
-    budget = 1e9 * _positive(budget, "the budget")
+    tol = positive(FIA_TOL if tol is None else tol, "tol")
+    budget = 1e9 * positive(budget, "the budget")
     design = Design.of(model, sizes)
     if method == "auto":
         volume = decompose(design)
@@ -166,8 +148,8 @@ def nml(
     sizes, rng = model.whole_sizes(n), generator(seed)
     if budget is None:
         budget = EXACT_BUDGET if method in ("exact", "direct") else BUDGET
-    tol = _positive(NML_TOL if tol is None else tol, "tol")
-    budget = 1e9 * _positive(budget, "the budget")
+    tol = positive(NML_TOL if tol is None else tol, "tol")
+    budget = 1e9 * positive(budget, "the budget")
     design = Design.of(model, sizes)
     groups = _alike([design] if method == "direct" and design.sizes else independent_parts(design))
     reach = budget * (exact_share if method == "auto" else 1) / max(len(groups), 1)

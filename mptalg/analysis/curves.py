@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from mptalg.analysis import complexity
-from mptalg.analysis.comparison import distinctly_named
-from mptalg.analysis.tables import Row, Table
+from mptalg.core import work
+from mptalg.core.alignment import distinctly_named
 from mptalg.core.model import Model, Sizes
+from mptalg.core.results import Row, Table
 from mptalg.errors import MptError, suggestion
-from mptalg.numeric import work
 
 PERCENTAGES = (1, 2, 3, *range(5, 96, 2), 97, 98, 99)
 

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Mapping
 
 import attrs
 import numpy as np
 
 from mptalg.core import polynomial
+from mptalg.core.alignment import alignment
+from mptalg.core.arrays import Floats
 from mptalg.core.constraints import UNIT, Constraints, Operand
 from mptalg.core.model import Model
 from mptalg.core.residues import GenericPoint
-from mptalg.errors import MptError, listing
-from mptalg.numeric.arrays import Floats
-from mptalg.numeric.optimum import Likelihood, Search
-from mptalg.numeric.rank import generic_rank
+from mptalg.numeric.fit.optimum import Likelihood, Search
 from mptalg.numeric.region import Region, above, points_in
+from mptalg.symbolic.rank import generic_rank
 
 # A Kullback-Leibler divergence, summed over the trees, that is too large to be rounding.
 _DIFFERENT = 1e-8
@@ -51,38 +51,6 @@ class Answer:
 
     def __bool__(self) -> bool:
         return self.holds
-
-
-def alignment(model: Model, other: Model) -> list[int]:
-    """For each category of `other`, where it stands in `model`."""
-
-    def by_labels(which: Model, labels: Sequence[str]) -> list[Hashable]:
-        """Trees with different names are the same tree if they have the same labels."""
-        trees: dict[str, list[str]] = {}
-        for (tree, _), label in zip(which.cells, labels):
-            trees.setdefault(tree, []).append(label)
-        return [(key, label) for own in trees.values() for key in [frozenset(own)] for label in own]
-
-    namings: list[Callable[[Model], Sequence[Hashable]]] = [
-        lambda which: which.cells,
-        lambda which: by_labels(which, [label for _, label in which.cells]),
-        lambda which: by_labels(which, which.unique_labels),
-    ]
-    for keys in namings:
-        position = {key: j for j, key in enumerate(keys(model))}
-        if len(position) == len(model.cells) == len(other.cells) and position.keys() == set(
-            keys(other)
-        ):
-            return [position[key] for key in keys(other)]
-    odd = sorted(set(model.labels) ^ set(other.labels)) or sorted(
-        set(model.categories) ^ set(other.categories)
-    )
-    raise MptError(
-        f"{'the models' if model.name == other.name else listing([model.name, other.name])} "
-        "have different categories: "
-        f"only one has {listing(odd, 6)}",
-        help="they describe different data; `rename` or `merge` can make the categories agree",
-    )
 
 
 def nested(inner: Model, outer: Model, seed: int = 0) -> Answer:

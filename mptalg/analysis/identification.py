@@ -11,16 +11,16 @@ import attrs
 import numpy as np
 
 from mptalg.algebra.compose import where
+from mptalg.algebra.design import Design
 from mptalg.analysis.equivalence import missing_distribution
 from mptalg.analysis.reduction import reduce
 from mptalg.core.constraints import Relation, relations_text
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural
-from mptalg.numeric.design import Design
-from mptalg.numeric.integrand import Integrand
-from mptalg.numeric.inversion import unproven
-from mptalg.numeric.overlap import Twins, overlap
-from mptalg.numeric.rank import generic_rank
+from mptalg.numeric.fia.integrand import Integrand
+from mptalg.numeric.fia.overlap import Twins, overlap
+from mptalg.symbolic.inversion import unproven
+from mptalg.symbolic.rank import generic_rank
 
 
 @attrs.frozen(slots=False)

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import attrs
 
 from mptalg.algebra.compose import where
+from mptalg.algebra.design import Design
 from mptalg.analysis.equivalence import find_witness
+from mptalg.core import work
 from mptalg.core.constraints import UNIT, Relation
 from mptalg.core.model import Model
 from mptalg.core.tree import Tree, substitute
 from mptalg.errors import MptError
-from mptalg.numeric import work
-from mptalg.numeric.design import Design
-from mptalg.numeric.optimum import Likelihood
-from mptalg.numeric.rank import generic_rank
+from mptalg.numeric.fit.optimum import Likelihood
+from mptalg.symbolic.rank import generic_rank
 
 # In nominal nanoseconds: for all candidates that fail, and for setting one up.
 _BUDGET, _PER_BRANCH = 5e9, 5e4

@@ -17,15 +17,15 @@ import numpy as np
 from mptalg.algebra.canonical import canonical_nodes
 from mptalg.algebra.enumeration import Space
 from mptalg.analysis import complexity
-from mptalg.analysis.resampling import check_samples
-from mptalg.analysis.tables import Row
-from mptalg.core import limits
+from mptalg.core import limits, work
+from mptalg.core.arrays import Floats
+from mptalg.core.checks import check_samples, generator
 from mptalg.core.model import MAIN, Model, single
+from mptalg.core.results import Row
 from mptalg.core.tree import Fork, Nodes, Tree, subtree_ends
 from mptalg.errors import MptError, UnavailableError, plural
-from mptalg.numeric import data_sets, work
-from mptalg.numeric.arrays import Floats
-from mptalg.numeric.optimum import Likelihood
+from mptalg.numeric.fit.optimum import Likelihood
+from mptalg.numeric.nml import data_sets
 
 _MOST_VECTORS, _MOST_FITS = 10**6, 10**9
 _DEFAULT_SAMPLES = 1000
@@ -57,7 +57,7 @@ class Survey:
         measures: Sequence[str],
         seed: int,
     ) -> Survey:
-        complexity.generator(seed)
+        generator(seed)
         measures = complexity.checked_measures(measures)
         if (n is None) == (counts is None):
             raise MptError("a survey needs either a sample size or data")

@@ -12,19 +12,19 @@ import attrs
 
 from mptalg.algebra.canonical import parameter_name
 from mptalg.algebra.enumeration import Space
-from mptalg.analysis import search as searching
-from mptalg.analysis.complexity import check_choice, generator
-from mptalg.analysis.data import Data
 from mptalg.analysis.survey import Survey
-from mptalg.analysis.tables import Row, Table, Tabular
 from mptalg.api.files import read_data
 from mptalg.api.model import Model, public
 from mptalg.core import model as core
+from mptalg.core.checks import check_choice, generator
+from mptalg.core.counts import Data
+from mptalg.core.results import Row, Table, Tabular
 from mptalg.core.tree import Fork, Leaf, Node
 from mptalg.errors import MptError, UnavailableError, listing, plural
-from mptalg.formats import reports
-from mptalg.formats.counts import column_labels
 from mptalg.formats.files import Location
+from mptalg.formats.reports import rows as reports
+from mptalg.formats.tables.counts import column_labels
+from mptalg.inference import search as searching
 from mptalg.language.prefix import prefix_text
 from mptalg.language.printer import expression_text, program_text
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mptalg.analysis import curves
-from mptalg.analysis.fitting import Fits
-from mptalg.analysis.tables import Row
 from mptalg.api.files import Models, listed
 from mptalg.api.model import require_model
 from mptalg.core.model import Model, Sizes
+from mptalg.core.results import Row
 from mptalg.formats.files import Location, write_files
-from mptalg.formats.reports import read_rows
+from mptalg.formats.reports.rows import read_rows
+from mptalg.inference.fitting import Fits
 from mptalg.plots import canvas, charts, trees
 
 if TYPE_CHECKING:

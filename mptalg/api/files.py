@@ -10,15 +10,15 @@ from typing import Any
 
 import attrs
 
-from mptalg.analysis.data import Data
-from mptalg.analysis.tables import Row, Tabular
 from mptalg.api.model import Model, public, require_model
 from mptalg.core import model as core
+from mptalg.core.counts import Data
+from mptalg.core.results import Row, Tabular
 from mptalg.errors import MptError, MptWarning
-from mptalg.formats import exports
-from mptalg.formats.counts import read_counts
 from mptalg.formats.files import Location, source_of
-from mptalg.formats.models import Contents, Reader
+from mptalg.formats.models import exports
+from mptalg.formats.models.reader import Contents, Reader
+from mptalg.formats.tables.counts import read_counts
 from mptalg.language import prefix, verifier
 from mptalg.language.formatter import format_program
 from mptalg.language.verifier import Verification

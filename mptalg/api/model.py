@@ -22,7 +22,7 @@ from mptalg.core.model import Sizes
 from mptalg.core.tree import Leaf
 from mptalg.errors import MptError
 from mptalg.formats.files import Location, source_of
-from mptalg.formats.models import constraints_in, read_restrictions
+from mptalg.formats.models.reader import constraints_in, read_restrictions
 from mptalg.language.prefix import prefix_text
 from mptalg.language.printer import model_text
 from mptalg.plots import canvas, trees

@@ -6,18 +6,20 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
-from mptalg.analysis import comparison, complexity, fitting, identification, planning, resampling
-from mptalg.analysis.comparison import Comparison
+from mptalg.analysis import complexity, identification
 from mptalg.analysis.complexity import Complexity
-from mptalg.analysis.fitting import Fits
 from mptalg.analysis.identification import Identification
-from mptalg.analysis.resampling import Bootstrap
-from mptalg.analysis.tables import Table
 from mptalg.api.files import Models, listed, read_data
 from mptalg.api.model import require_model
 from mptalg.checking.claims import shared_names
+from mptalg.core.alignment import distinctly_named
 from mptalg.core.exact import Point
 from mptalg.core.model import Model, Sizes
+from mptalg.core.results import Table
+from mptalg.inference import comparison, fitting, planning, resampling
+from mptalg.inference.comparison import Comparison
+from mptalg.inference.fitting import Fits
+from mptalg.inference.resampling import Bootstrap
 
 
 def check(model: Model) -> Identification:
@@ -120,7 +122,7 @@ def likelihood_ratio(
     executor: Executor | None = None,
 ) -> Table:
     """The ΔG² test of each row. It uses the bootstrap wherever the chi-square is not valid."""
-    models = comparison.distinctly_named(listed([restricted, general]))
+    models = distinctly_named(listed([restricted, general]))
     return resampling.likelihood_ratio(
         models[0], models[1], read_data(counts, restricted), samples, kind, seed, executor
     )

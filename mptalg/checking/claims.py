@@ -12,9 +12,10 @@ from mptalg.analysis import complexity, equivalence
 from mptalg.analysis.identification import identify
 from mptalg.checking.verdicts import Approximation, Verdict, difference, propagated, verdict_of
 from mptalg.core import limits
+from mptalg.core.alignment import alignment
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import MptError, UnavailableError, listing
-from mptalg.numeric.volume import ln_beta
+from mptalg.numeric.fia.volume import ln_beta
 
 Quantity: TypeAlias = "Fraction | float | Callable[[Judge], Approximation]"
 Claim: TypeAlias = "Callable[[Judge], Outcome]"
@@ -224,7 +225,7 @@ def disjoint(first: Model, second: Model) -> Claim:
 def _relation(
     test: Callable[[Model, Model, int], equivalence.Answer], first: Model, second: Model
 ) -> Claim:
-    equivalence.alignment(first, second)
+    alignment(first, second)
 
     def claim(judge: Judge) -> Outcome:
         answer = test(first, second, judge.seed)

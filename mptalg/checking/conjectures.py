@@ -15,10 +15,10 @@ from hypothesis.errors import Unsatisfiable
 from mptalg.checking import generators
 from mptalg.checking.claims import Outcome
 from mptalg.checking.verdicts import Verdict
+from mptalg.core import work
 from mptalg.core.model import Model, single
 from mptalg.core.tree import Fork, subtree_ends
 from mptalg.errors import MptError, plural
-from mptalg.numeric import work
 
 Case: TypeAlias = Mapping[str, Any]
 

@@ -16,14 +16,15 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
+from mptalg.algebra.design import Design
 from mptalg.analysis import complexity
 from mptalg.checking.verdicts import EXACT, SIGMAS, Approximation, Verdict, difference, propagated
 from mptalg.core import exact
+from mptalg.core.checks import check_choice
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import MptError, UnavailableError
-from mptalg.numeric.design import Design
-from mptalg.numeric.integral import integrate
-from mptalg.numeric.integrand import Integrand
+from mptalg.numeric.fia.integral import integrate
+from mptalg.numeric.fia.integrand import Integrand
 
 Exact: TypeAlias = Any
 """A Fraction, or an object array of them."""
@@ -123,7 +124,7 @@ class Finding:
         return attrs.evolve(self, left_terms=self.right_terms, right_terms=self.left_terms)
 
     def with_sign(self, sign: str) -> Finding:
-        complexity.check_choice(sign, ("==", "<=", "<"), "sign")
+        check_choice(sign, ("==", "<=", "<"), "sign")
         return attrs.evolve(self, sign=sign)
 
     def unconditional(self) -> Finding:

@@ -19,8 +19,8 @@ from mptalg.algebra import compose, naming
 from mptalg.core.constraints import Relation
 from mptalg.core.model import Model, single
 from mptalg.core.tree import Fork, Leaf, Node
-from mptalg.numeric.inversion import unproven
-from mptalg.numeric.rank import generic_rank
+from mptalg.symbolic.inversion import unproven
+from mptalg.symbolic.rank import generic_rank
 
 _PARAMETERS, _LABELS = "abcdefgh", "XYZWVUTS"
 _CONSTANTS = tuple(map(Fraction, ("1/2", "1/3", "3/4", "1/10")))

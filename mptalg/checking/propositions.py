@@ -15,7 +15,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mptalg.algebra import compose, naming
-from mptalg.analysis.complexity import check_choice, fia
+from mptalg.analysis.complexity import fia
 from mptalg.checking.findings import (
     Finding,
     Side,
@@ -28,9 +28,10 @@ from mptalg.checking.findings import (
     unmet,
 )
 from mptalg.checking.verdicts import Approximation
+from mptalg.core.checks import check_choice
 from mptalg.core.model import Model, Sizes
 from mptalg.core.residues import PRIME, GenericPoint
-from mptalg.numeric.volume import ln_beta
+from mptalg.numeric.fia.volume import ln_beta
 
 Rationals: TypeAlias = Mapping[str, Fraction]
 

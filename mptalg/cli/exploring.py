@@ -6,14 +6,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mptalg.algebra.enumeration import Space
-from mptalg.analysis import curves, fitting
-from mptalg.analysis.complexity import check_choice
+from mptalg.analysis import curves
 from mptalg.api import exploring, figures
 from mptalg.cli import options as o
 from mptalg.cli import output
+from mptalg.core.checks import check_choice
 from mptalg.errors import MptError, listing, plural, printable
-from mptalg.formats import reports
 from mptalg.formats.files import write_files
+from mptalg.formats.reports import rows as reports
+from mptalg.inference import fitting
 from mptalg.language.prefix import prefix_text
 from mptalg.plots import canvas, charts
 

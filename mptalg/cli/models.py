@@ -13,19 +13,19 @@ from typer import Argument, Exit, Option
 
 from mptalg.analysis import complexity
 from mptalg.analysis.identification import identify
-from mptalg.analysis.tables import Row
 from mptalg.api import figures
 from mptalg.api.files import verify_contents
 from mptalg.cli import options as o
 from mptalg.cli import output
 from mptalg.core import limits
 from mptalg.core.model import Model, Sizes
+from mptalg.core.results import Row
 from mptalg.errors import MptError, UnavailableError, listing, plural, printable
-from mptalg.formats import exports
 from mptalg.formats.files import read_source, write_files
+from mptalg.formats.models import exports
 from mptalg.language.formatter import format_program
 from mptalg.language.verifier import EXAMPLES
-from mptalg.numeric.optimum import Likelihood
+from mptalg.numeric.fit.optimum import Likelihood
 from mptalg.plots import trees
 
 

@@ -14,15 +14,15 @@ import attrs
 from typer import Argument, Option
 
 from mptalg.algebra import compose
-from mptalg.analysis.comparison import distinctly_named
-from mptalg.analysis.data import Data
 from mptalg.analysis.equivalence import nested
 from mptalg.api.files import read_data
 from mptalg.cli import output
+from mptalg.core.alignment import distinctly_named
+from mptalg.core.counts import Data
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import MptError, Source, Span
 from mptalg.formats.files import source_of
-from mptalg.formats.models import Contents, Reader, constraints_in, read_restrictions
+from mptalg.formats.models.reader import Contents, Reader, constraints_in, read_restrictions
 
 File = Annotated[
     Path, Argument(help="A model file: .mpt, .eqn, .model, .txt or .bmpt.", show_default=False)

@@ -10,11 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mptalg.analysis.tables import Row, text_table
+from mptalg.core import work
+from mptalg.core.results import Row, text_table
 from mptalg.errors import MptError, printable
-from mptalg.formats import reports
 from mptalg.formats.files import same_file
-from mptalg.numeric import work
+from mptalg.formats.reports import rows as reports
 
 _PAGE = 2000
 _inputs: list[Path] = []

@@ -7,10 +7,10 @@ from typing import Annotated
 import attrs
 from typer import Option
 
-from mptalg.analysis import fitting, planning, resampling
 from mptalg.cli import options as o
 from mptalg.cli import output
 from mptalg.core.exact import Point
+from mptalg.inference import fitting, planning, resampling
 
 
 def simulate(

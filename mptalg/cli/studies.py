@@ -7,11 +7,11 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from mptalg.analysis import comparison, fitting, resampling
-from mptalg.analysis.tables import Row, cell_text
 from mptalg.cli import options as o
 from mptalg.cli import output
+from mptalg.core.results import Row, cell_text
 from mptalg.errors import printable
+from mptalg.inference import comparison, fitting, resampling
 
 _MOST_IN_DETAIL = 3
 

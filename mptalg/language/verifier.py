@@ -9,16 +9,16 @@ from typing import Any
 
 import attrs
 
-from mptalg.analysis.complexity import generator
 from mptalg.checking.claims import Judge, Outcome
 from mptalg.checking.verdicts import Verdict
+from mptalg.core import work
+from mptalg.core.checks import generator
 from mptalg.core.model import Model
 from mptalg.errors import MptError
 from mptalg.language import syntax
 from mptalg.language.evaluator import Module
 from mptalg.language.parser import tokens
 from mptalg.language.printer import expression_text, quoted
-from mptalg.numeric import work
 
 EXAMPLES = 100
 

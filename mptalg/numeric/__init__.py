@@ -1,1 +1,1 @@
-"""Models as arrays: rank, fitting, C_FIA and C_NML."""
+"""Models as arrays: the lowering and the kernels, and what is computed with them."""

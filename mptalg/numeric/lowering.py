@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mptalg.core.arrays import Floats, Ints
 from mptalg.core.polynomial import Factor, Polynomial
-from mptalg.numeric.arrays import Floats, Ints
 
 
 class Table(NamedTuple):

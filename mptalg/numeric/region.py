@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.core.constraints import Constraints
-from mptalg.numeric.arrays import Flags, Floats, Ints
 from mptalg.numeric.lowering import ints
 
 

@@ -8,7 +8,7 @@ from importlib import resources
 
 import numpy as np
 
-from mptalg.numeric.arrays import LANES, Bits, Floats
+from mptalg.core.arrays import LANES, Bits, Floats
 
 BITS = 32
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mptalg.numeric.arrays import Floats
+from mptalg.core.arrays import Floats
 
 _PIECES = 128
 _BINS = 24

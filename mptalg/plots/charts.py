@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mptalg.analysis.complexity import check_choice
-from mptalg.analysis.equivalence import alignment
-from mptalg.analysis.fitting import Fits
-from mptalg.analysis.tables import Row
+from mptalg.core.alignment import alignment
+from mptalg.core.checks import check_choice
+from mptalg.core.results import Row
 from mptalg.errors import MptError, plural, printable
+from mptalg.inference.fitting import Fits
 from mptalg.plots.canvas import COLOURS, new_figure, styled, text_width
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
-from mptalg.numeric import work
+from mptalg.core import work
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptalg.numeric.arrays import LANES, Floats
+from mptalg.core.arrays import LANES, Floats
 from mptalg.numeric.kernels.compiler import kernel, routine
 from mptalg.numeric.kernels.elementary import ln
 from mptalg.numeric.lowering import Table

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptalg.numeric.arrays import LANES, Flags, Floats, Ints
+from mptalg.core.arrays import LANES, Flags, Floats, Ints
 from mptalg.numeric.kernels.compiler import kernel, routine
 from mptalg.numeric.kernels.elementary import ln
 from mptalg.numeric.kernels.information import (

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mptalg.numeric.arrays import LANES, Bits, Floats
+from mptalg.core.arrays import LANES, Bits, Floats
 from mptalg.numeric.kernels.compiler import kernel, routine
 from mptalg.numeric.kernels.elementary import ln, quarter_sine
 from mptalg.numeric.kernels.information import Lanes, allocate, evaluate, factorise, lane_rows

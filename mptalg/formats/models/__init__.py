@@ -1,0 +1,1 @@
+"""Model files, of mptalg and of other tools."""

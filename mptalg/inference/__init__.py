@@ -1,0 +1,1 @@
+"""Questions about data: fits, tests, comparison, resampling, power and search."""

@@ -1,0 +1,1 @@
+"""The Fisher volume behind C_FIA."""

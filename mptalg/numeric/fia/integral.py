@@ -1,0 +1,124 @@
+"""The integral of √det I by adaptive, randomised quasi-Monte Carlo."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mptalg.core import work
+from mptalg.core.arrays import LANES, Floats
+from mptalg.errors import UnavailableError
+from mptalg.numeric import sobol
+from mptalg.numeric.fia.integrand import Integrand, grouped
+
+REPLICATES = 32
+_CHUNK = 4e6
+# Below this effective size the spread of the replicates says little about the error.
+_LEAST_EFFECTIVE_SIZE = 500
+# With a smaller share of effective points, it pays to sample groups of parameters apart.
+_HOPELESS = 0.03
+_ROUNDING = 1e-11
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float = 0.0
+    """A standard error; 0 for an exact value."""
+
+
+class _Sums:
+    """Running sums of the weights, in logarithms, for each replicate."""
+
+    def __init__(self, integrand: Integrand, rng: np.random.Generator) -> None:
+        self.integrand = integrand
+        self.keys = sobol.keys(rng, REPLICATES, integrand.dimensions)
+        self.count = 0
+        # Columns: the weights, their squares, and the weights near the noise of rounding.
+        self.logs = np.full((REPLICATES, 3), -np.inf)
+
+    def extend_to(self, count: int) -> None:
+        most = max(LANES, min(int(_CHUNK / self.integrand.cost), 2**16) // LANES * LANES)
+        new = count - self.count
+        groups = work.slices(REPLICATES, max(1, most // new))
+        starts = range(self.count, count, most)
+        chunks = ((group, start, min(most, count - start)) for start in starts for group in groups)
+        total = len(groups) * len(starts)
+        for group, logs in work.spread(self._chunk, chunks, "Integrating", total):
+            self.logs[group] = np.logaddexp(self.logs[group], logs)
+        self.count = count
+
+    def _chunk(self, chunk: tuple[slice, int, int]) -> tuple[slice, Floats]:
+        group, start, count = chunk
+        sample = self.integrand.sample(self.keys[group], start, count)
+        top = max(float(sample.log_weight.max()), -1e300)
+        weight = np.exp(sample.log_weight - top)
+        doubtful = weight * (sample.pivot_ratio < 1e-11)
+        sums = [weight.sum(1), np.einsum("ij,ij->i", weight, weight), doubtful.sum(1)]
+        with np.errstate(divide="ignore"):
+            return group, np.log(sums).T + top * np.array([1, 2, 1])
+
+    def estimate(self) -> Estimate:
+        top = self.logs[:, 0].max()
+        if not np.isfinite(top):
+            return Estimate(-math.inf, math.inf)
+        means = np.exp(self.logs[:, 0] - top)
+        error = means.std(ddof=1) / means.mean() / math.sqrt(REPLICATES)
+        return Estimate(
+            float(top + math.log(means.mean() / self.count)), max(float(error), _ROUNDING)
+        )
+
+    def shares(self) -> tuple[float, float]:
+        """The effective sample size, and the share of the integral that rounding may have bent."""
+        total, squares, doubtful = np.logaddexp.reduce(self.logs)
+        if not np.isfinite(total):
+            return 0.0, 1.0
+        return math.exp(2 * total - squares), math.exp(doubtful - total)
+
+
+def _affordable(integrand: Integrand, budget: float) -> int:
+    """The points of each replicate."""
+    return min(max(LANES, int(budget / integrand.cost / REPLICATES) // LANES * LANES), 2**26)
+
+
+def integrate(
+    integrand: Integrand, tol: float, rng: np.random.Generator, budget: float
+) -> Estimate:
+    """ln ∫ √det I dθ. Points are added until the error reaches `tol` or the budget is spent.
+
+    The budget is in the nominal nanoseconds of `lowering.cost`.
+    """
+    most = _affordable(integrand, budget)
+    sums = _Sums(integrand, rng)
+    sums.extend_to(min(most, 2 * LANES))
+    if sums.estimate().error > 5 * tol:
+        integrand.adapt(rng, budget / 8)
+        sums = _Sums(integrand, rng)
+        sums.extend_to(min(most, 4 * LANES))
+        if sums.shares()[0] < _HOPELESS * REPLICATES * sums.count and (
+            better := grouped(integrand)
+        ):
+            better.adapt(rng, budget / 8)
+            sums, most = _Sums(better, rng), _affordable(better, 0.8 * budget)
+            sums.extend_to(LANES)
+    # Stopping at the first error below tol would favour errors that are too small by chance.
+    while sums.count < most and (
+        (excess := sums.estimate().error / (0.9 * tol)) > 1
+        or sums.shares()[0] < _LEAST_EFFECTIVE_SIZE
+    ):
+        growth = 2.0 if sums.count < 2**13 else min(2.0, max(1.2, excess**2))
+        sums.extend_to(min(most, int(sums.count * growth)) // LANES * LANES)
+    estimate, (size, doubtful) = sums.estimate(), sums.shares()
+    if doubtful > max(estimate.error, tol):
+        raise UnavailableError(
+            "the Fisher information is too close to singular for floating-point arithmetic",
+            help="the data could hardly tell some parameters apart; tie or fix some of them",
+        )
+    if size < _LEAST_EFFECTIVE_SIZE:
+        raise UnavailableError(
+            f"the integral over {integrand.dimensions} parameters rests on too few points "
+            f"(effectively {size:.0f}) for an honest error",
+            help="a larger budget may help",
+        )
+    return estimate

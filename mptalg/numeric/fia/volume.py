@@ -1,0 +1,75 @@
+"""The Fisher volume by structure: closed forms, and the parts that are left to integrate."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from mptalg.algebra.design import Design
+from mptalg.algebra.structure import as_joins, independent_parts, multinomial_categories
+from mptalg.core.tree import Fork
+from mptalg.numeric.region import in_angles, log_volume, region_of
+from mptalg.symbolic.rank import generic_rank
+
+
+class Volume(NamedTuple):
+    """ln ∫ √det I is `closed` plus that of each part. I is the information of the whole sample."""
+
+    closed: float
+    rank: int
+    parts: list[Design]
+
+
+def ln_beta(a: float, b: float) -> float:
+    return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
+def decompose(design: Design) -> Volume:
+    volumes = [_part(part) for part in independent_parts(design)]
+    return Volume(
+        sum(volume.closed for volume in volumes),
+        sum(volume.rank for volume in volumes),
+        [part for volume in volumes for part in volume.parts],
+    )
+
+
+def _part(design: Design) -> Volume:
+    if count := multinomial_categories(design):
+        closed = count / 2 * math.log(math.pi) - math.lgamma(count / 2)
+        return Volume(closed + (count - 1) / 2 * math.log(design.sizes[0]), count - 1, [])
+    if (binomials := _ordered_binomials(design)) is not None:
+        return Volume(binomials, len(design.parameters), [])
+    joins = as_joins(design)
+    if joins is None:
+        return Volume(0.0, generic_rank(design.equations, design.parameters).rank, [design])
+    stack: list[Volume] = []
+    for item in reversed(joins):
+        if not isinstance(item, Fork):
+            stack.append(decompose(item))
+            continue
+        yes, no = stack.pop(), stack.pop()
+        free = isinstance(item.weight, str)
+        if isinstance(item.weight, str):
+            # Proposition 4.
+            joint = math.log(design.sizes[0]) / 2 + ln_beta((yes.rank + 1) / 2, (no.rank + 1) / 2)
+        else:
+            # Proposition 2: a constant shares out the sample.
+            joint = (yes.rank * math.log(item.weight) + no.rank * math.log(1 - item.weight)) / 2
+        stack.append(
+            Volume(yes.closed + no.closed + joint, yes.rank + no.rank + free, yes.parts + no.parts)
+        )
+    return stack[0]
+
+
+def _ordered_binomials(design: Design) -> float | None:
+    """Binomials have constant information in the angle, so only the region's volume counts."""
+    names = [tree.parameters for tree in design.model.trees]
+    if len(set(names)) < len(names) or not all(
+        len(tree.nodes) == 3 and tree.is_binary and len(tree.labels) == 2 and tree.parameters
+        for tree in design.model.trees
+    ):
+        return None
+    region = log_volume(in_angles(region_of(design.model.constraints, design.parameters)))
+    if region is None:
+        return None
+    return region + sum(math.log(math.pi * math.sqrt(size)) for size in design.sizes)

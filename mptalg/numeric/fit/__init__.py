@@ -1,0 +1,1 @@
+"""The maximum of the likelihood, and how well the data determine it."""

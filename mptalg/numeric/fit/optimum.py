@@ -1,0 +1,325 @@
+"""The maximum of the likelihood for many data sets: closed forms first, then multi-start Newton."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mptalg.core import polynomial, work
+from mptalg.core.arrays import LANES, Floats, Ints
+from mptalg.core.constraints import connected
+from mptalg.core.model import Model
+from mptalg.core.polynomial import Factor, Polynomial, Term
+from mptalg.numeric import sobol
+from mptalg.numeric.lowering import Table, cost, ints, lower
+from mptalg.numeric.region import Region, points_in, region_of
+from mptalg.symbolic.rank import common_factors
+
+# A chunk takes about this many nanoseconds, and its arrays stay in the processor's cache.
+_CHUNK, _CHUNK_CELLS = 3e7, 2**18
+_DENSE_MAP = 2**16
+
+
+class Optimum(NamedTuple):
+    kernel: Floats
+    """Σ n ln p, which lacks the multinomial coefficients. Impossible categories are left out."""
+    theta: Floats
+
+
+class Search(NamedTuple):
+    """Options for a search that is not a plain fit. Arrays have a row for each data set."""
+
+    effort: float = 1.0
+    """A factor on the number of starts. 0 makes one climb, from `guess`."""
+    guess: Floats | None = None
+    low: Floats | None = None
+    high: Floats | None = None
+    enough: Floats | None = None
+    """A kernel at which to stop, if the saturated one is more than is needed."""
+
+
+def x_log_y(x: Floats, y: Floats) -> Floats:
+    """x ln y, with 0 ln 0 = 0."""
+    with np.errstate(divide="ignore"):
+        return x * np.log(np.where(x > 0, y, 1.0))
+
+
+class _Block:
+    """Parameters that the likelihood or an order couples, with the cells that they appear in."""
+
+    def __init__(self, model: Model, names: Sequence[str], cells: Sequence[Polynomial]) -> None:
+        self.region = region_of(model.constraints, names)
+        self.table = lower(cells, names, self.region.edges.tolist())
+        degree = max((a + b for cell in cells for _, f in cell for _, a, b in f), default=1)
+        mixed = any(len(cell) > 1 for cell in cells)
+        # Without sums the likelihood is concave. A parameter that repeats on a branch folds the
+        # model, which makes local optima both more common and narrower.
+        starts = min(4 + 2 * len(names), 48) + 2 * min(len(self.region.edges), 8)
+        self.starts = 1 if not mixed else starts if degree == 1 else 3 * starts
+        self.iteration_cost = 30 + 1.3 * cost(self.table)
+        self.cost = (10 + math.sqrt(4 * len(names))) * self.iteration_cost
+        self.iterations: list[int] = []
+        """Of each search so far. A list, as several threads add to it."""
+
+    def start_points(self, count: int) -> Floats:
+        """Ordered points of the unit cube. The kernel scales them into each data set's bounds."""
+        zeros = np.zeros(len(self.region.low))
+        unit = self.region._replace(low=zeros + 2e-4, high=zeros + 1 - 2e-4)
+        return points_in(unit, sobol.fixed_points(len(zeros), count))
+
+    def maximise(self, counts: Floats, ceiling: Floats, search: Search) -> Optimum:
+        from mptalg.numeric.kernels.newton import Problems, maximise
+
+        first = most = 1
+        if search.effort and self.starts > 1:
+            # With few data sets, further starts cost next to nothing.
+            spare = (4 if self.cost < 1e4 else 1) * LANES // len(counts)
+            first = math.ceil(max(self.starts, spare) * search.effort)
+            most = 4 * first
+        problems = Problems(
+            counts,
+            self.region.low[None] if search.low is None else search.low,
+            self.region.high[None] if search.high is None else search.high,
+            ceiling,
+            np.empty((0, 0)) if search.guess is None else search.guess,
+        )
+        best = Optimum(np.empty(len(counts)), np.full((len(counts), len(self.region.low)), 0.5))
+        starts = self.start_points(most)
+        self.iterations.append(
+            maximise(
+                self.table, self.region.edges, problems, starts, first, best.theta, best.kernel
+            )
+        )
+        return best
+
+
+class Likelihood:
+    """A model's likelihood, as a product of cells raised to sufficient statistics.
+
+    Each category's probability is a constant, times powers of θ and 1−θ, times what is left. Equal
+    leftovers share a cell, and a parameter that is in none of them has a closed form.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        index = {name: s for s, name in enumerate(model.parameters)}
+        # Statistic 2s counts θ_s and 2s+1 counts 1−θ_s; those of the leftovers follow.
+        self._cells = [
+            side(x) for x in index for side in (polynomial.variable, polynomial.complement)
+        ]
+        known: dict[frozenset[Term], int] = {}
+        self._entries: list[tuple[int, int, int]] = []
+        constants = []
+        for j, equation in enumerate(model.equations):
+            common = common_factors(equation)
+            for name, a, b in common:
+                sides = (j, 2 * index[name], a), (j, 2 * index[name] + 1, b)
+                self._entries += [entry for entry in sides if entry[2]]
+            leftover = _divided(equation, common) if len(equation) > 1 else equation
+            if len(leftover) > 1:
+                column = known.setdefault(frozenset(leftover), len(self._cells))
+                self._cells += [leftover] * (column == len(self._cells))
+                self._entries.append((j, column, 1))
+            c = leftover[0][0] if len(leftover) == 1 else 1
+            constants.append(math.log(c.numerator) - math.log(c.denominator))
+        self.log_constants = np.array(constants)
+        self.possible = np.array([bool(equation) for equation in model.equations])
+        self.tree_start = ints([0, *(len(labels) for labels in model.layout.values())]).cumsum()
+        self.tree_of = np.repeat(np.arange(len(model.trees)), np.diff(self.tree_start))
+        self._blocks = self._find_blocks(index)
+        coupled = {s for members, _, _ in self._blocks for s in members.tolist()}
+        self.coupled = ints(sorted(coupled))
+        self.separable = ints([s for s in index.values() if s not in coupled])
+
+    def _find_blocks(self, index: dict[str, int]) -> list[tuple[Ints, Ints, _Block]]:
+        names = {
+            k: polynomial.names(self._cells[k]) for k in range(2 * len(index), len(self._cells))
+        }
+        links: list[Sequence[int | str]] = [[k, *members] for k, members in names.items()]
+        used = {column for _, column, _ in self._entries}
+        blocks = []
+        for members in connected([*links, *self.model.constraints.order]):
+            own = [x for x in members if isinstance(x, str)]
+            columns = [k for k in members if isinstance(k, int)]
+            columns += [k for x in own for k in (2 * index[x], 2 * index[x] + 1) if k in used]
+            block = _Block(self.model, own, [self._cells[k] for k in columns])
+            blocks.append((ints([index[x] for x in own]), ints(columns), block))
+        return blocks
+
+    @cached_property
+    def region(self) -> Region:
+        return region_of(self.model.constraints, self.model.parameters)
+
+    @cached_property
+    def table(self) -> Table:
+        """The cells of all blocks, to be weighted with `statistics`."""
+        return lower(self._cells, self.model.parameters)
+
+    @cached_property
+    def _categories(self) -> Table:
+        return lower(self.model.equations, self.model.parameters)
+
+    @property
+    def cost(self) -> float:
+        """Roughly the nanoseconds that one fit takes."""
+        return self.climb_cost + sum(
+            block.cost * (block.starts - 1) for _, _, block in self._blocks
+        )
+
+    @property
+    def spent(self) -> float:
+        """The nominal nanoseconds that searches have taken so far, which `cost` only foresees."""
+        return sum(sum(block.iterations) * block.iteration_cost for _, _, block in self._blocks)
+
+    @property
+    def climb_cost(self) -> float:
+        """The same from a single start."""
+        climbs = sum(block.cost for _, _, block in self._blocks)
+        return climbs + 15 * len(self._cells) + 10 * len(self.possible) + len(self._entries)
+
+    @cached_property
+    def _map(self) -> Floats:
+        rows, columns, powers = ints(self._entries).reshape(-1, 3).T
+        shape = (len(self.possible), len(self._cells))
+        if shape[0] * shape[1] > _DENSE_MAP:
+            from scipy.sparse import csr_array
+
+            sparse: Floats = csr_array((powers.astype(float), (rows, columns)), shape)
+            return sparse
+        dense = np.zeros(shape)
+        dense[rows, columns] = powers
+        return dense
+
+    def statistics(self, counts: Floats) -> Floats:
+        if not isinstance(self._map, np.ndarray):
+            return np.ascontiguousarray(counts @ self._map)
+        # Not `@`: BLAS would start threads of its own, and round by the shape of the batch.
+        product: Floats = np.einsum("ij,jk->ik", counts, self._map)
+        return product
+
+    def coupled_total(self, counts: Floats) -> Floats:
+        """The observations in the trees that have a parameter without a closed form."""
+        names = {self.model.parameters[s] for s in self.coupled}
+        involved = [not names.isdisjoint(tree.parameters) for tree in self.model.resolved]
+        total: Floats = self.totals(counts)[:, involved].sum(axis=1)
+        return total
+
+    def totals(self, counts: Floats) -> Floats:
+        """The sample size of each tree."""
+        return np.add.reduceat(counts, self.tree_start[:-1], axis=1)
+
+    def saturated(self, counts: Floats) -> Floats:
+        """The kernel of the model that fits every possible category exactly."""
+        counts = counts * self.possible
+        sizes = self.totals(counts)[:, self.tree_of]
+        total: Floats = x_log_y(counts, counts / np.maximum(sizes, 1e-300)).sum(axis=1)
+        return total
+
+    def log_coefficient(self, counts: Floats) -> Floats:
+        """ln of the multinomial coefficients, through Γ for counts that are not whole."""
+        total: Floats = log_factorial(self.totals(counts)).sum(axis=1) - log_factorial(counts).sum(
+            axis=1
+        )
+        return total
+
+    def probabilities(self, theta: Floats) -> Floats:
+        from mptalg.numeric.kernels.information import cell_values
+
+        p = np.empty((len(theta), len(self.possible)))
+        cell_values(self._categories, np.ascontiguousarray(theta), p)
+        return p
+
+    def kernel(self, counts: Floats, theta: Floats) -> Floats:
+        total: Floats = x_log_y(counts * self.possible, self.probabilities(theta)).sum(axis=1)
+        return total
+
+    def curvature(
+        self, counts: Floats, theta: Floats, among: Ints
+    ) -> tuple[Floats, Floats, Floats]:
+        """For each row: the gradient, the negative Hessian's diagonal, and its block `among`."""
+        from mptalg.numeric.kernels.information import derivatives
+
+        table, (rows, count) = self.table, theta.shape
+        gradient, entries = np.empty(theta.shape), np.empty((rows, count + len(table.column)))
+        theta = np.ascontiguousarray(theta)
+        derivatives(table, self.statistics(counts), theta, np.empty(rows), gradient, entries)
+        slot = table.slot[among][:, among]
+        return gradient, entries[:, :count], np.where(slot >= 0, entries[:, slot], 0.0)
+
+    def draw(self, p: Floats, sizes: Sequence[int], rng: np.random.Generator) -> Floats:
+        """A data set for each row of category probabilities."""
+        trees = np.split(p, self.tree_start[1:-1], axis=1)
+        shares = (q / np.maximum(q.sum(axis=1, keepdims=True), 1e-300) for q in trees)
+        return np.hstack([rng.multinomial(n, q) for n, q in zip(sizes, shares)]).astype(np.float64)
+
+    def maximise(self, counts: Floats, search: Search = Search()) -> Optimum:  # noqa: B008
+        """The optimum for each row, on all threads."""
+        each = self.cost * search.effort if search.effort else self.climb_cost
+        width = len(self.possible) + len(self._cells)
+        size = int(min(max(_CHUNK / (each + 1), 8), _CHUNK_CELLS / width + 1))
+        if len(counts) <= size:
+            return self._maximise(counts, search)
+
+        def chunk(rows: slice) -> Optimum:
+            arrays = (None if array is None else array[rows] for array in search[1:])
+            return self._maximise(counts[rows], Search(search.effort, *arrays))
+
+        chunks = work.slices(len(counts), size)
+        best = Optimum(np.empty(len(counts)), np.empty((len(counts), len(self.model.parameters))))
+        for rows, found in zip(chunks, work.spread(chunk, chunks, "Fitting", len(chunks))):
+            best.kernel[rows], best.theta[rows] = found
+        return best
+
+    def _maximise(self, counts: Floats, search: Search) -> Optimum:
+        statistics = self.statistics(counts)
+        kernel = np.einsum("ij,j->i", counts, self.log_constants)
+        theta = np.empty((len(counts), len(self.model.parameters)))
+        if len(own := self.separable):
+            yes, no = statistics[:, 2 * own], statistics[:, 2 * own + 1]
+            estimate = np.divide(yes, yes + no, out=np.full(yes.shape, 0.5), where=yes + no > 0)
+            if search.low is not None and search.high is not None:
+                estimate = estimate.clip(search.low[:, own], search.high[:, own])
+            elif self.model.constraints.bounds:
+                estimate = estimate.clip(self.region.low[own], self.region.high[own])
+            theta[:, own] = estimate
+            kernel += (x_log_y(yes, estimate) + x_log_y(no, 1 - estimate)).sum(axis=1)
+        for k, (members, columns, block) in enumerate(self._blocks):
+            ceiling = np.full(len(counts), np.inf)
+            if k == len(self._blocks) - 1 and search.effort:
+                ceiling = (
+                    self.saturated(counts) if search.enough is None else search.enough
+                ) - kernel
+            guess, low, high = (None if x is None else x.take(members, axis=1) for x in search[1:4])
+            found = block.maximise(
+                statistics.take(columns, axis=1), ceiling, Search(search.effort, guess, low, high)
+            )
+            kernel += found.kernel
+            theta[:, members] = found.theta
+        return Optimum(kernel, theta)
+
+
+def _divided(equation: Polynomial, common: Sequence[Factor]) -> Polynomial:
+    if common:
+        powers = {name: (a, b) for name, a, b in common}
+
+        def lowered(name: str, a: int, b: int) -> Factor:
+            return (
+                (name, a - powers[name][0], b - powers[name][1]) if name in powers else (name, a, b)
+            )
+
+        terms = ((c, (lowered(*factor) for factor in factors)) for c, factors in equation)
+        equation = [(c, tuple(f for f in factors if f[1] or f[2])) for c, factors in terms]
+    return polynomial.collect(equation)
+
+
+def log_factorial(x: Floats) -> Floats:
+    """ln Γ(x + 1). A table for whole numbers spares the import of SciPy, and is faster."""
+    most = x.max(initial=0)
+    if most <= 2 * x.size + 2000 and ((whole := x.astype(np.intp)) == x).all():
+        table: Floats = np.array([math.lgamma(k + 1) for k in range(int(most) + 1)])
+        return table[whole]
+    return np.vectorize(math.lgamma, otypes=[float])(x + 1)  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""C_NML, exact and estimated."""

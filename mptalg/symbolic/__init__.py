@@ -1,0 +1,1 @@
+"""Exact answers: rank, inverses, and the proofs that rest on them."""
