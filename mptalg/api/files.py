@@ -97,8 +97,7 @@ def read_data(
 
     `by` pools the rows within the groups of those columns, and `pool` pools all rows.
     """
-    data = read_counts(counts, require_model(model), [by] if isinstance(by, str) else by, sheet)
-    return data.pooled() if pool else data
+    return read_counts(counts, require_model(model), by=by, pool=pool, sheet=sheet)
 
 
 @attrs.frozen(repr=False)

@@ -6,27 +6,30 @@ import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import attrs
 
+from mptalg.algebra.canonical import parameter_name
 from mptalg.core import limits
 from mptalg.core.counts import Data
-from mptalg.core.model import Model
+from mptalg.core.model import Model, single
+from mptalg.core.tree import Fork, Leaf, Node
 from mptalg.errors import MptError, listing, suggestion
 from mptalg.formats.files import read_source
 from mptalg.formats.reports.rows import read_rows
 from mptalg.formats.tables import long, mdt, wide
 from mptalg.formats.tables.grids import Grid, cell_text, file_grids, is_number, lines_from
 from mptalg.formats.tables.matching import Matcher, is_derived, is_descriptive
+from mptalg.formats.tables.options import Options, TableOptions
 
 _HEAD = 60
 
 
-def read_counts(
-    counts: Any, model: Model, by: Sequence[str] = (), sheet: str | None = None
-) -> Data:
-    """`by` names columns whose groups are pooled."""
+def read_counts(counts: Any, model: Model, **options: Unpack[TableOptions]) -> Data:
+    """Counts for this model from a path, DataFrame, mapping or array."""
+    checked = Options.of(options)
+    by, sheet = checked.by, checked.sheet
     if isinstance(counts, Data):
         if sorted(counts.categories) != sorted(model.categories):
             raise MptError(
@@ -47,7 +50,21 @@ def read_counts(
             else "some counts are not whole numbers; look for rows of means"
         )
         data = attrs.evolve(data, notes=(*data.notes, remark))
-    return data.by(*by) if by else data
+    data = data.by(*by) if by else data
+    return data.pooled() if checked.pool else data
+
+
+def saturated_counts(counts: Any, **options: Unpack[TableOptions]) -> tuple[Model, Data]:
+    """For counts that come without a model: the multinomial over their columns, and the counts."""
+    labels = column_labels(counts, Options.of(options).sheet)
+    if len(labels) < 2 or len(set(labels)) < len(labels):
+        raise MptError(
+            f"the data need two or more different categories, but have {listing(labels) or 'none'}"
+        )
+    names = (name for s in range(2 * len(labels)) if (name := parameter_name(s)) not in labels)
+    nodes: list[Node] = [node for label in labels[:-1] for node in (Fork(next(names)), Leaf(label))]
+    model = single([*nodes, Leaf(labels[-1])])
+    return model, read_counts(counts, model, **options)
 
 
 def column_labels(counts: Any, sheet: str | None = None) -> list[str]:
