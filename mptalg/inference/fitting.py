@@ -73,6 +73,11 @@ class Fits(Tabular):
     def counts(self) -> Floats:
         return self.data.counts
 
+    @property
+    def converged(self) -> Flags:
+        """Whether the search for the maximum ended by its evidence, and not by its budget."""
+        return self.optimum.converged
+
     @cached_property
     def n(self) -> Floats:
         """The sample size of each tree."""
@@ -181,7 +186,7 @@ class Fits(Tabular):
         return work.slices(len(self), max(1, size // (1 + len(self.model.parameters)) ** 2))
 
     def _at(self, rows: slice) -> tuple[Likelihood, Floats, Optimum]:
-        best = Optimum(self.optimum.kernel[rows], self.optimum.theta[rows])
+        best = self.optimum.take(rows)
         return self.likelihood, self.counts[rows] * self.likelihood.possible, best
 
     @cached_property

@@ -11,7 +11,7 @@ from mptalg.core.arrays import Floats, Ints
 from mptalg.core.polynomial import Factor, Polynomial
 
 
-class Table(NamedTuple):
+class BranchTable(NamedTuple):
     """Cells are sums of branches, and branches are a constant times atoms θ^a (1−θ)^b.
 
     An array `x_start` delimits the runs of `x` that belong to each item in turn.
@@ -41,7 +41,7 @@ def lower(
     parameters: Sequence[str],
     coupled: Iterable[tuple[int, int]] = (),
     last: int = 0,
-) -> Table:
+) -> BranchTable:
     """`coupled` are further pairs of parameters that need an entry in the matrix.
 
     The first `last` parameters are eliminated after all others.
@@ -70,7 +70,7 @@ def lower(
     for r, s in coupled:
         neighbours[r] |= 1 << s
         neighbours[s] |= 1 << r
-    return Table(
+    return BranchTable(
         ints([(index[name], a, b) for name, a, b in atoms]).reshape(-1, 3),
         ints(branch_start),
         np.array(constant, dtype=np.float64),
@@ -86,7 +86,7 @@ def ints(values: Sequence[int] | Sequence[Sequence[int]]) -> Ints:
     return np.array(values, dtype=np.int64)
 
 
-def cost(table: Table) -> float:
+def cost(table: BranchTable) -> float:
     """Roughly the nanoseconds that one point takes. Budgets use this, and never the clock."""
     members, columns = np.diff(table.member_start), np.diff(table.column_start)
     operations = 2 * len(table.factor) + (members @ members + columns @ columns) / 2

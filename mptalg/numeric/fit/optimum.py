@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mptalg.core import polynomial, work
-from mptalg.core.arrays import LANES, Floats, Ints
+from mptalg.core.arrays import LANES, Flags, Floats, Ints
 from mptalg.core.constraints import connected
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Factor, Polynomial, Term
 from mptalg.numeric import sobol
-from mptalg.numeric.lowering import Table, cost, ints, lower
+from mptalg.numeric.lowering import BranchTable, cost, ints, lower
 from mptalg.numeric.region import Region, points_in, region_of
 from mptalg.symbolic.rank import common_factors
 
@@ -28,6 +28,14 @@ class Optimum(NamedTuple):
     kernel: Floats
     """Σ n ln p, which lacks the multinomial coefficients. Impossible categories are left out."""
     theta: Floats
+    converged: Flags
+    """False if the best climb did not end, or the starts ran out before the evidence sufficed.
+
+    A single climb (an effort of 0) only vouches for a local optimum.
+    """
+
+    def take(self, rows: slice | Ints | Flags) -> Optimum:
+        return Optimum(self.kernel[rows], self.theta[rows], self.converged[rows])
 
 
 class Search(NamedTuple):
@@ -87,11 +95,22 @@ class _Block:
             ceiling,
             np.empty((0, 0)) if search.guess is None else search.guess,
         )
-        best = Optimum(np.empty(len(counts)), np.full((len(counts), len(self.region.low)), 0.5))
+        best = Optimum(
+            np.empty(len(counts)),
+            np.full((len(counts), len(self.region.low)), 0.5),
+            np.zeros(len(counts), np.bool_),
+        )
         starts = self.start_points(most)
         self.iterations.append(
             maximise(
-                self.table, self.region.edges, problems, starts, first, best.theta, best.kernel
+                self.table,
+                self.region.edges,
+                problems,
+                starts,
+                first,
+                best.theta,
+                best.kernel,
+                best.converged,
             )
         )
         return best
@@ -155,12 +174,12 @@ class Likelihood:
         return region_of(self.model.constraints, self.model.parameters)
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> BranchTable:
         """The cells of all blocks, to be weighted with `statistics`."""
         return lower(self._cells, self.model.parameters)
 
     @cached_property
-    def _categories(self) -> Table:
+    def _categories(self) -> BranchTable:
         return lower(self.model.equations, self.model.parameters)
 
     @property
@@ -269,15 +288,14 @@ class Likelihood:
             return self._maximise(counts[rows], Search(search.effort, *arrays))
 
         chunks = work.slices(len(counts), size)
-        best = Optimum(np.empty(len(counts)), np.empty((len(counts), len(self.model.parameters))))
-        for rows, found in zip(chunks, work.spread(chunk, chunks, "Fitting", len(chunks))):
-            best.kernel[rows], best.theta[rows] = found
-        return best
+        parts = work.spread(chunk, chunks, "Fitting", len(chunks))
+        return Optimum(*map(np.concatenate, zip(*parts)))
 
     def _maximise(self, counts: Floats, search: Search) -> Optimum:
         statistics = self.statistics(counts)
         kernel = np.einsum("ij,j->i", counts, self.log_constants)
         theta = np.empty((len(counts), len(self.model.parameters)))
+        converged = np.ones(len(counts), np.bool_)
         if len(own := self.separable):
             yes, no = statistics[:, 2 * own], statistics[:, 2 * own + 1]
             estimate = np.divide(yes, yes + no, out=np.full(yes.shape, 0.5), where=yes + no > 0)
@@ -299,7 +317,8 @@ class Likelihood:
             )
             kernel += found.kernel
             theta[:, members] = found.theta
-        return Optimum(kernel, theta)
+            converged &= found.converged
+        return Optimum(kernel, theta, converged)
 
 
 def _divided(equation: Polynomial, common: Sequence[Factor]) -> Polynomial:

@@ -39,7 +39,7 @@ def snapped(likelihood: Likelihood, counts: Floats, best: Optimum) -> Optimum:
         value = likelihood.kernel(counts[rows], moved[rows])
         good = value >= kernel[rows] - 0.1 * _FLAT * counts[rows].sum(axis=1)
         kernel[rows[good]], theta[rows[good]] = value[good], moved[rows[good]]
-    return Optimum(kernel, theta)
+    return Optimum(kernel, theta, best.converged)
 
 
 def _meet(theta: Floats, lower: int, higher: int) -> Flags:
@@ -136,12 +136,7 @@ def profile_intervals(
     interval also spans separate peaks.
     """
     row, s = np.repeat(np.arange(len(counts)), len(parameters)), np.tile(parameters, len(counts))
-    ends = [
-        _profile_end(
-            likelihood, counts[row], Optimum(best.kernel[row], best.theta[row]), s, z, side
-        )
-        for side in (-1, 1)
-    ]
+    ends = [_profile_end(likelihood, counts[row], best.take(row), s, z, side) for side in (-1, 1)]
     return np.stack(ends, axis=1).reshape(len(counts), len(parameters), 2)
 
 

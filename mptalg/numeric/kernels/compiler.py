@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
-from mptalg.core import work
+from mptalg.core import arrays, work
+from mptalg.numeric import lowering, region
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -20,20 +25,66 @@ _OPTIONS = {
     # A call binds to whichever copy of its target was loaded first, and the copies round
     # differently. Without inlining, the run that compiles would disagree with later runs.
     "forceinline": True,
+    "no_cfunc_wrapper": True,
 }
+
+
+@functools.cache
+def _sources_digest() -> str:
+    """Of all that ends up in machine code: the kernels, and the types and constants they import."""
+    imported = [Path(str(module.__file__)) for module in (arrays, lowering, region)]
+    digest = hashlib.sha256()
+    for path in *sorted(Path(__file__).parent.glob("*.py")), *imported:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's own cache watches only a kernel's own file, and fails on a damaged entry."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._kernel = f"{Path(function.__code__.co_filename).stem}.{function.__name__}-"
+        self._stem = f"{self._impl.filename_base}-{_sources_digest()}"
+        self._cache_file = caching.IndexDataCacheFile(self.cache_path, self._stem, self._stem)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Damaged files raise whatever their bytes happen to lead to.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        # A cache that cannot be written, or not be mended, only costs the next run some time.
+        with contextlib.suppress(Exception):
+            super().save_overload(signature, compiled)
+            for path in Path(self.cache_path).glob(f"{self._kernel}*.nb[ic]"):
+                if _sources_digest() not in path.name:
+                    path.unlink()
 
 
 def kernel(function: _Function) -> _Function:
     """An entry point, cached on disk."""
-    try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
+    dispatcher = numba.njit(_nrt=True, **_OPTIONS)(function)
+    # Without a folder that can be written, every process compiles for itself.
+    with contextlib.suppress(RuntimeError, OSError):
+        dispatcher._cache = _Cache(function)
+    return cast(_Function, dispatcher)
 
 
 def routine(function: _Function) -> _Function:
-    """A part of kernels, which Python never calls."""
-    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """A part of kernels, which Python never calls.
+
+    It cannot make arrays, and so counts no references, which takes most of the time to compile.
+    """
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
+def allocator(function: _Function) -> _Function:
+    """A routine that makes arrays."""
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)(function))
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mptalg.core.arrays import LANES, Floats
-from mptalg.numeric.kernels.compiler import kernel, routine
+from mptalg.numeric.kernels.compiler import allocator, kernel, routine
 from mptalg.numeric.kernels.elementary import ln
-from mptalg.numeric.lowering import Table
+from mptalg.numeric.lowering import BranchTable
 
 _TINY = 1e-300
 
@@ -29,7 +29,7 @@ class Lanes(NamedTuple):
     scratch: Floats
 
 
-@routine
+@allocator
 def lane_rows(count: int) -> Floats:
     """Zeros that start on a cache line: Numba's own alignment makes vector loads 50% slower."""
     memory = np.zeros(count * LANES + 8)
@@ -37,8 +37,8 @@ def lane_rows(count: int) -> Floats:
     return memory[skip : skip + count * LANES].reshape((count, LANES))
 
 
-@routine
-def allocate(table: Table) -> Lanes:
+@allocator
+def allocate(table: BranchTable) -> Lanes:
     parameters, cells = len(table.pivots), len(table.branch_start) - 1
     widest = 0
     for j in range(cells):
@@ -55,13 +55,15 @@ def allocate(table: Table) -> Lanes:
 
 
 @routine
-def evaluate(table: Table, lanes: Lanes, expected: np.bool_) -> None:
+def evaluate(table: BranchTable, lanes: Lanes, expected: np.bool_) -> None:
     """Fill in Σ n_j ln p_j with its gradient and negative Hessian, or else the Fisher information.
 
     With the score g_j = ∇p_j/p_j, the negative Hessian is Σ n_j (g_j g_jᵀ − ∇²p_j/p_j) and the
     information is Σ N_j p_j g_j g_jᵀ. A branch v has ∂v/∂θ = v (a/θ − b/(1−θ)).
     """
-    atoms, branch_start, constant, factor_start, factor, member_start, member, slot = table[:8]
+    atoms, branch_start, constant = table.atoms, table.branch_start, table.constant
+    factor_start, factor = table.factor_start, table.factor
+    member_start, member, slot = table.member_start, table.member, table.slot
     theta, rest, weight, value, gradient, matrix, w = lanes
     # Rows of the scratch array.
     p, n, ratio, partial, score = 0, 1, 2, 3, 4
@@ -152,13 +154,13 @@ def clear(array: Floats) -> None:
 
 
 @routine
-def factorise(table: Table, matrix: Floats, scale: Floats, least: Floats) -> None:
+def factorise(table: BranchTable, matrix: Floats, scale: Floats, least: Floats) -> None:
     """Sparse LDLᵀ in place: the diagonal becomes 1/D, and each column keeps L·D.
 
     A pivot that is not positive is flipped, so the factors always describe a positive definite
     matrix. `least` gets the smallest ratio of an unflipped pivot to its `scale`.
     """
-    slot, pivots, column_start, column = table[7:]
+    slot, pivots, column_start, column = table.slot, table.pivots, table.column_start, table.column
     for i in range(LANES):
         least[i] = np.inf
     for k in range(len(pivots)):
@@ -177,9 +179,9 @@ def factorise(table: Table, matrix: Floats, scale: Floats, least: Floats) -> Non
 
 
 @routine
-def solve(table: Table, matrix: Floats, x: Floats) -> None:
+def solve(table: BranchTable, matrix: Floats, x: Floats) -> None:
     """Overwrite the right-hand side x with the solution, given the result of `factorise`."""
-    slot, pivots, column_start, column = table[7:]
+    slot, pivots, column_start, column = table.slot, table.pivots, table.column_start, table.column
     for k in range(len(pivots)):
         s = pivots[k]
         for m in range(column_start[k], column_start[k + 1]):
@@ -198,7 +200,12 @@ def solve(table: Table, matrix: Floats, x: Floats) -> None:
 
 @kernel
 def derivatives(
-    table: Table, counts: Floats, theta: Floats, value: Floats, gradient: Floats, matrix: Floats
+    table: BranchTable,
+    counts: Floats,
+    theta: Floats,
+    value: Floats,
+    gradient: Floats,
+    matrix: Floats,
 ) -> None:
     """For each row, Σ n ln p, its gradient, and its negative Hessian in the slots of `table`."""
     lanes = allocate(table)
@@ -220,7 +227,7 @@ def derivatives(
 
 
 @kernel
-def cell_values(table: Table, theta: Floats, p: Floats) -> None:
+def cell_values(table: BranchTable, theta: Floats, p: Floats) -> None:
     """The value of each cell for each row of θ, exactly 0 where it should be."""
     power = np.zeros(len(table.atoms))
     for row in range(len(theta)):

@@ -25,7 +25,7 @@ from mptalg.numeric.kernels.information import (
     lane_rows,
     solve,
 )
-from mptalg.numeric.lowering import Table
+from mptalg.numeric.lowering import BranchTable
 
 _PRECISION = 1e-13
 """Of the log-likelihood, for each observation."""
@@ -62,13 +62,14 @@ class _Climb(NamedTuple):
 
 @kernel
 def maximise(
-    table: Table,
+    table: BranchTable,
     edges: Ints,
     problems: Problems,
     starts: Floats,
     first_starts: int,
     theta: Floats,
     value: Floats,
+    converged: Flags,
 ) -> int:
     """Find the best θ and Σ n ln p of each data set, and return the number of iterations.
 
@@ -159,7 +160,7 @@ def maximise(
             f, tolerance = state[_BASE_VALUE, i], _PRECISION * state[_TOTAL, i]
             left = state[_GAIN, i] + state[_GAP, i]
             settled = state[_ACCEPTED, i] > 0.0 and state[_RELEASE, i] < 1e4 * tolerance
-            done = settled and left < tolerance
+            done = arrived = settled and left < tolerance
             done = (
                 done or state[_AGE, i] > _MOST_ITERATIONS + 2 * count or state[_LENGTH, i] < 1e-14
             )
@@ -176,12 +177,16 @@ def maximise(
                     continue
             job[i] = -1
             apart = done and 1e4 * tolerance < abs(f - value[row]) < np.inf
+            if not done or (arrived and abs(f - value[row]) <= 1e4 * tolerance):
+                converged[row] = True
+            elif f > value[row]:
+                converged[row] = arrived and len(starts) == 1
             if done and f > value[row]:
                 value[row] = f
                 for s in range(count):
                     theta[row, s] = base[s, i]
                 if f > ceiling[row] - 10 * tolerance:
-                    wanted[row] = 0
+                    wanted[row], converged[row] = 0, True
             if apart and wanted[row]:
                 wanted[row] = len(starts)
                 if not queued[row]:
@@ -191,7 +196,7 @@ def maximise(
 
 
 @routine
-def _iterate(table: Table, sides: Ints, ordered: Flags, lanes: Lanes, climb: _Climb) -> None:
+def _iterate(table: BranchTable, sides: Ints, ordered: Flags, lanes: Lanes, climb: _Climb) -> None:
     """Judge the trial point of every lane, then take a new step from it or shorten the last."""
     point, base, step, trial, scale, slack, dual, state = climb
     theta, rest, _, value, gradient, matrix, _ = lanes

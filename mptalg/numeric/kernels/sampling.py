@@ -11,7 +11,7 @@ from mptalg.core.arrays import LANES, Bits, Floats
 from mptalg.numeric.kernels.compiler import kernel, routine
 from mptalg.numeric.kernels.elementary import ln, quarter_sine
 from mptalg.numeric.kernels.information import Lanes, allocate, evaluate, factorise, lane_rows
-from mptalg.numeric.lowering import Table
+from mptalg.numeric.lowering import BranchTable
 from mptalg.numeric.region import Region
 
 _LANE_BITS = LANES.bit_length() - 1
@@ -94,7 +94,7 @@ def place(region: Region, u: Floats, log_jacobian: Floats) -> None:
 
 
 @routine
-def _pivots(table: Table, sizes: Floats, lanes: Lanes, t: Floats, least: Floats) -> None:
+def _pivots(table: BranchTable, sizes: Floats, lanes: Lanes, t: Floats, least: Floats) -> None:
     """Overwrite each angle with ln(√D · dθ/dt), D its parameter's pivot in I = LDLᵀ.
 
     θ = sin²(πt/2) makes their sum, the logarithm of the integrand, bounded (Proposition 9).
@@ -119,7 +119,7 @@ def _pivots(table: Table, sizes: Floats, lanes: Lanes, t: Floats, least: Floats)
 
 
 @kernel
-def log_pivots(table: Table, sizes: Floats, t: Floats, pivot_ratio: Floats) -> None:
+def log_pivots(table: BranchTable, sizes: Floats, t: Floats, pivot_ratio: Floats) -> None:
     """`_pivots` for any number of whole blocks of points."""
     lanes, block = allocate(table), lane_rows(len(t))
     for start in range(0, t.shape[1], LANES):
@@ -134,7 +134,7 @@ def log_pivots(table: Table, sizes: Floats, t: Floats, pivot_ratio: Floats) -> N
 
 @kernel
 def fisher_weights(
-    table: Table,
+    table: BranchTable,
     sizes: Floats,
     region: Region,
     knots: Floats,
