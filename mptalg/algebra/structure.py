@@ -37,9 +37,14 @@ def independent_parts(design: Design) -> list[Design]:
     return [Design.of_trees(part, constraints) for part in parts if part]
 
 
+def is_saturated(tree: Tree) -> bool:
+    """Whether each leaf has its own category and each fork its own parameter."""
+    return tree.is_binary and len(tree.labels) == tree.size == len(tree.parameters) + 1
+
+
 def _merge_proportional(tree: Tree) -> Nodes:
     """Categories in a constant ratio tell nothing apart (the equality case of Proposition 3)."""
-    if tree.is_binary and len(tree.labels) == tree.size == len(tree.parameters) + 1:
+    if is_saturated(tree):
         return tree.nodes
     here, there = GenericPoint(), GenericPoint()
     there.update({name: here[name] ** 3 % PRIME for name in tree.parameters})
@@ -152,5 +157,4 @@ def as_joins(design: Design) -> Joins | None:
 def multinomial_categories(design: Design) -> int | None:
     """J, if the design is one unconstrained tree with J leaves, categories and J−1 parameters."""
     tree, *others = design.model.trees
-    free = not others and not design.model.constraints and tree.is_binary
-    return tree.size if free and len(tree.labels) == tree.size == len(tree.parameters) + 1 else None
+    return tree.size if not others and not design.model.constraints and is_saturated(tree) else None

@@ -2,52 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import attrs
-import numpy as np
 
+from mptalg.algebra.structure import is_saturated
+from mptalg.analysis.witnesses import Witness, search_witness
 from mptalg.core import polynomial
 from mptalg.core.alignment import alignment
-from mptalg.core.arrays import Floats
 from mptalg.core.constraints import UNIT, Constraints, Operand
+from mptalg.core.evidence import Evidence, Verdict, weakest
 from mptalg.core.model import Model
 from mptalg.core.residues import GenericPoint
-from mptalg.numeric.fit.optimum import Likelihood, Search
-from mptalg.numeric.region import Region, above, points_in
+from mptalg.errors import UnavailableError
+from mptalg.numeric.fit.optimum import Likelihood
 from mptalg.symbolic.rank import generic_rank
-
-# A Kullback-Leibler divergence, summed over the trees, that is too large to be rounding.
-_DIFFERENT = 1e-8
-_MOST_POINTS, _BUDGET = 8192, 2e9
-
-
-@attrs.frozen
-class Witness:
-    """A distribution that the model called `owner` has and the other lacks."""
-
-    owner: str
-    parameters: Mapping[str, float]
-    probabilities: Mapping[str, float]
-    divergence: float
-    """From the other model's best fit (Kullback-Leibler, summed over the trees)."""
-
-    def __str__(self) -> str:
-        point = ", ".join(f"{name} = {value:.4g}" for name, value in self.parameters.items())
-        shares = ", ".join(f"{name} {p:.4g}" for name, p in self.probabilities.items())
-        return (
-            f"{self.owner} predicts {shares}{point and ' at ' + point}; "
-            f"the other model's best fit misses that by a divergence of {self.divergence:.3g}"
-        )
 
 
 @attrs.frozen
 class Answer:
-    """True or false in an `if`. `method` is "exact" or "numerical"."""
+    """True or false in an `if`. An undecided one raises `UnavailableError` there, with `cause`."""
 
-    holds: bool
-    method: str
+    verdict: Verdict
+    evidence: Evidence
     witness: Witness | None = None
+    cause: str = ""
+    """Why it is undecided, or refuted other than by its witness."""
+
+    @property
+    def method(self) -> str:
+        return "exact" if self.evidence == Evidence.PROVED else "numerical"
+
+    @property
+    def holds(self) -> bool:
+        if self.verdict == Verdict.UNDECIDED:
+            raise UnavailableError(self.cause)
+        return self.verdict == Verdict.HOLDS
 
     def __bool__(self) -> bool:
         return self.holds
@@ -56,29 +44,44 @@ class Answer:
 def nested(inner: Model, outer: Model, seed: int = 0) -> Answer:
     """Whether `outer` has every distribution of `inner`."""
     order = alignment(inner, outer)
-    if _saturated(outer) or _special_case(inner, outer, order):
-        return Answer(True, "exact")
-    ranks = [generic_rank(model.equations, model.parameters).rank for model in (inner, outer)]
-    witness = missing_distribution(inner, outer, seed)
-    if ranks[0] > ranks[1]:
-        return Answer(False, "exact", witness)
-    return Answer(witness is None, "numerical", witness)
+    if _has_every_distribution(outer) or _special_case(inner, outer, order):
+        return Answer(Verdict.HOLDS, Evidence.PROVED)
+    own, other = (generic_rank(model.equations, model.parameters).rank for model in (inner, outer))
+    answer = nested_by_search(Likelihood(inner), Likelihood(outer), seed)
+    if own > other:
+        cause = f"`{inner.name}` has rank {own}, and `{outer.name}` only {other}"
+        return Answer(Verdict.REFUTED, Evidence.PROVED, answer.witness, cause)
+    return answer
+
+
+def nested_by_search(
+    inner: Likelihood, outer: Likelihood, seed: int = 0, effort: float = 1
+) -> Answer:
+    """The numerical part of `nested`. A low `effort` risks only a false no."""
+    witness, converged = search_witness(inner, outer, seed, effort)
+    if not converged:
+        cause = (
+            f"whether `{inner.model.name}` is nested in `{outer.model.name}` is undecided: "
+            "the fits of the second to some predictions of the first did not converge"
+        )
+        return Answer(Verdict.UNDECIDED, Evidence.NUMERICAL, cause=cause)
+    return Answer(Verdict.REFUTED if witness else Verdict.HOLDS, Evidence.NUMERICAL, witness)
 
 
 def equivalent(first: Model, second: Model, seed: int = 0) -> Answer:
     """Whether both have the same distributions."""
-    if not (one_way := nested(first, second, seed)):
-        return one_way
-    back = nested(second, first, seed)
-    return one_way if back and back.method == "exact" else back
+    if (forth := nested(first, second, seed)).verdict == Verdict.REFUTED:
+        return forth
+    if (back := nested(second, first, seed)).verdict != Verdict.HOLDS:
+        return back
+    return attrs.evolve(forth, evidence=weakest(forth.evidence, back.evidence))
 
 
-def _saturated(model: Model) -> bool:
-    leaves = sum(tree.size for tree in model.resolved)
+def _has_every_distribution(model: Model) -> bool:
     return (
         not model.constraints.ranges
-        and all(tree.is_binary for tree in model.resolved)
-        and leaves == len(model.cells) == len(model.parameters) + len(model.trees)
+        and all(map(is_saturated, model.resolved))
+        and len(model.parameters) == sum(len(tree.parameters) for tree in model.resolved)
     )
 
 
@@ -102,67 +105,3 @@ def _implied(constraints: Constraints, low: Operand, high: Operand) -> bool:
     least = constraints.ranges.get(high, UNIT)[0] if isinstance(high, str) else high
     names = {x for x in (low, high) if isinstance(x, str)}
     return low == high or most <= least or (low, high) in constraints.on(names).order
-
-
-def missing_distribution(inner: Model, outer: Model, seed: int = 0) -> Witness | None:
-    return find_witness(Likelihood(inner), Likelihood(outer), seed)
-
-
-def _near_corners(region: Region, theta: Floats, rng: np.random.Generator) -> Floats:
-    """The points, moved to corners of the order, where random ones of a long chain never fall.
-
-    In a corner, a parameter and all above it are at their most and the others at their least, or
-    the reverse. Any order or bound that the region does not imply fails in one of them.
-    """
-    ordered, reach = np.unique(region.edges), above(region)
-    raised = rng.permutation(np.vstack([reach[ordered], ~reach.T[ordered]]))
-    corners = np.where(raised[np.arange(len(theta)) % len(raised)], region.high, region.low)
-    pull, moved = rng.choice([1, 0.99, 0.9, 0.6], (len(theta), 1)), theta.copy()
-    moved[:, ordered] = (pull * corners + (1 - pull) * theta)[:, ordered]
-    return moved.clip(region.low, region.high)
-
-
-def find_witness(
-    source: Likelihood, target: Likelihood, seed: int = 0, effort: float = 1
-) -> Witness | None:
-    """Fit the target to predictions of the source, from its interior, its faces and near them.
-
-    A fit that succeeds stops at once, so a low `effort` risks only a false witness.
-    """
-    inner, order = source.model, alignment(source.model, target.model)
-    rng = np.random.default_rng(seed)
-    # Parameters of the same name are a good first guess.
-    same = [
-        inner.parameters.index(x) if x in inner.parameters else -1 for x in target.model.parameters
-    ]
-
-    # The fitter's precision falls with the number of parameters.
-    different = _DIFFERENT * max(1.0, len(same) / 6) ** 2
-
-    def divergence(p: Floats, guess: Floats, effort: float) -> tuple[Floats, Floats]:
-        p = p.take(order, axis=1)
-        best = target.maximise(p, Search(effort, guess))
-        impossible = (p[:, ~target.possible] > 0).any(axis=1)
-        return np.where(impossible, np.inf, target.saturated(p) - best.kernel), best.theta
-
-    most = int(min(_MOST_POINTS, max(128, _BUDGET / 8 / target.climb_cost)))
-    for count in 4, min(120, most // 8), most:
-        u = rng.random((len(inner.parameters), count))
-        if count > 4:
-            # Each point has its own share of coordinates that lie on or near a face.
-            near = rng.random(u.shape) < rng.choice([0, 0.2, 0.5, 0.9], count)
-            offset = rng.choice([0, 0.01, 0.05, 0.15], u.shape) * rng.random(u.shape)
-            u = np.where(near, np.where(u < 0.5, offset, 1 - offset), u)
-        theta = points_in(source.region, u)
-        if count > 4 and len(source.region.edges):
-            theta = np.vstack([theta, _near_corners(source.region, theta[: count // 2], rng)])
-        p = source.probabilities(theta)
-        guess = np.hstack([theta, np.full((len(theta), 1), 0.5)]).take(same, axis=1)
-        gaps, fitted = divergence(p, guess, effort / 4)
-        for k in np.argsort(-gaps)[: int((gaps > different).sum())]:
-            if (
-                gap := float(divergence(p[k : k + 1], fitted[k : k + 1], 4 * effort)[0][0])
-            ) > different:
-                point = dict(zip(inner.parameters, theta[k].tolist()))
-                return Witness(inner.name, point, dict(zip(inner.categories, p[k].tolist())), gap)
-    return None

@@ -12,9 +12,10 @@ import numpy as np
 
 from mptalg.algebra.compose import where
 from mptalg.algebra.design import Design
-from mptalg.analysis.equivalence import missing_distribution
+from mptalg.analysis.equivalence import nested
 from mptalg.analysis.reduction import reduce
 from mptalg.core.constraints import Relation, relations_text
+from mptalg.core.evidence import Verdict
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural
 from mptalg.numeric.fia.integrand import Integrand
@@ -128,5 +129,5 @@ def _cure_twins(model: Model, twins: Twins) -> tuple[str, bool] | None:
         except MptError:
             continue
         if not _twins(candidate):
-            return relations_text([relation]), not missing_distribution(model, candidate)
+            return relations_text([relation]), nested(model, candidate).verdict == Verdict.HOLDS
     return None

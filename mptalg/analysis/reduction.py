@@ -12,9 +12,10 @@ import attrs
 
 from mptalg.algebra.compose import where
 from mptalg.algebra.design import Design
-from mptalg.analysis.equivalence import find_witness
+from mptalg.analysis.equivalence import nested_by_search
 from mptalg.core import work
 from mptalg.core.constraints import UNIT, Relation
+from mptalg.core.evidence import Verdict
 from mptalg.core.model import Model
 from mptalg.core.tree import Tree, substitute
 from mptalg.errors import MptError
@@ -62,9 +63,9 @@ def reduce(model: Model, lossless: bool = True) -> Reduction | None:
             work.report("Looking for an identified equivalent", len(seen))
             if lossless:
                 target = Likelihood(candidate)
-                if find_witness(
-                    Likelihood(current), target, effort=min(1, max(1e6 / target.cost, 0.06))
-                ):
+                effort = min(1, max(1e6 / target.cost, 0.06))
+                answer = nested_by_search(Likelihood(current), target, effort=effort)
+                if answer.verdict != Verdict.HOLDS:
                     spent += target.spent
                     continue
             smaller = Design.of(candidate, [1] * len(candidate.trees)).model

@@ -229,9 +229,8 @@ def _relation(
 
     def claim(judge: Judge) -> Outcome:
         answer = test(first, second, judge.seed)
-        return _outcome(
-            answer.holds, answer.method + (f": {answer.witness}" if answer.witness else "")
-        )
+        reason = answer.witness or answer.cause
+        return Outcome(answer.verdict, f"{answer.method}: {reason}" if reason else answer.method)
 
     return claim
 

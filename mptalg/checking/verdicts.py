@@ -2,21 +2,16 @@
 
 from __future__ import annotations
 
-import enum
 import math
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
+
+from mptalg.core.evidence import Verdict as Verdict
 
 EXACT = 1e-9
 """Exact values that differ by less than this are equal."""
 SIGMAS = 4.0
 """A difference counts from this many standard errors on."""
-
-
-class Verdict(enum.StrEnum):
-    HOLDS = "holds"
-    REFUTED = "refuted"
-    UNDECIDED = "undecided"
 
 
 class Approximation(NamedTuple):

@@ -3,6 +3,12 @@
 import enum
 
 
+class Verdict(enum.StrEnum):
+    HOLDS = "holds"
+    REFUTED = "refuted"
+    UNDECIDED = "undecided"
+
+
 class Evidence(enum.StrEnum):
     PROVED = "proved"
     """An exact certificate or counterexample."""
