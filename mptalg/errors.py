@@ -118,6 +118,19 @@ def located(span: Span) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def concerning(model: str | None) -> Iterator[None]:
+    """Say in errors which of several models they are about."""
+    try:
+        yield
+    except MptError as error:
+        if model is not None:
+            error.diagnostics = [
+                attrs.evolve(d, message=f"in `{model}`: {d.message}") for d in error.diagnostics
+            ]
+        raise
+
+
 def closest(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` most probably misspells."""
     folded = {other.casefold(): other for other in known if other != name}

@@ -1,1 +1,141 @@
-"""The public model and the functions that take paths or text."""
+"""The one way in. Every name in `__all__` is also a name of `mptalg`."""
+
+from mptalg.analysis.complexity import Complexity
+from mptalg.analysis.equivalence import Answer
+from mptalg.analysis.identification import Identification
+from mptalg.analysis.witnesses import Witness
+from mptalg.api.claims import Verification, Verifications, verify
+from mptalg.api.clusters import cluster
+from mptalg.api.data import read_data
+from mptalg.api.exploring import Trees, survey
+from mptalg.api.exploring import enumerate as enumerate
+from mptalg.api.figures import (
+    Plot,
+    draw,
+    draw_text,
+    plot,
+    plot_design,
+    plot_estimates,
+    plot_fit,
+    plot_size,
+    plot_survey,
+)
+from mptalg.api.files import Formatted, bmpt, convert, fmt, load, load_all, parse, save
+from mptalg.api.measures import fia, nml
+from mptalg.api.model import Model, forest, join
+from mptalg.api.planning import power, recovery, sample_size, simulate
+from mptalg.api.reports import report
+from mptalg.api.searching import SearchResult, search
+from mptalg.api.structure import check, dim, disjoint, equivalent, identified, nested
+from mptalg.api.studies import bootstrap, compare, fit, hypotheses, likelihood_ratio, test
+from mptalg.checking.verdicts import Verdict
+from mptalg.core.counts import Data
+from mptalg.core.evidence import Evidence
+from mptalg.core.results import Table
+from mptalg.errors import LimitError, MptError, MptWarning, UnavailableError
+from mptalg.formats.tables.options import TableOptions
+from mptalg.inference.comparison import Comparison, Scores
+from mptalg.inference.fitting import ByParameter, Fits
+from mptalg.inference.planning import Power
+from mptalg.inference.resampling import Bootstrap
+from mptalg.inference.search import Candidate
+from mptalg.numeric.fia.overlap import Twins
+
+__version__ = "0.2.0"
+
+# Each operator is a method and a function, as in the language.
+canonical = Model.canonical
+conditions = Model.conditions
+extend = Model.extend
+layer = Model.layer
+merge = Model.merge
+pool = Model.pool
+rename = Model.rename
+replace = Model.replace
+split = Model.split
+unorder = Model.unorder
+where = Model.where
+
+# `enumerate` is left out, so that `from mptalg import *` keeps Python's own.
+__all__ = [
+    "Answer",
+    "Bootstrap",
+    "ByParameter",
+    "Candidate",
+    "Comparison",
+    "Complexity",
+    "Data",
+    "Evidence",
+    "Fits",
+    "Formatted",
+    "Identification",
+    "LimitError",
+    "Model",
+    "MptError",
+    "MptWarning",
+    "Plot",
+    "Power",
+    "Scores",
+    "SearchResult",
+    "Table",
+    "TableOptions",
+    "Trees",
+    "Twins",
+    "UnavailableError",
+    "Verdict",
+    "Verification",
+    "Verifications",
+    "Witness",
+    "bmpt",
+    "bootstrap",
+    "canonical",
+    "check",
+    "cluster",
+    "compare",
+    "conditions",
+    "convert",
+    "dim",
+    "disjoint",
+    "draw",
+    "draw_text",
+    "equivalent",
+    "extend",
+    "fia",
+    "fit",
+    "fmt",
+    "forest",
+    "hypotheses",
+    "identified",
+    "join",
+    "layer",
+    "likelihood_ratio",
+    "load",
+    "load_all",
+    "merge",
+    "nested",
+    "nml",
+    "parse",
+    "plot",
+    "plot_design",
+    "plot_estimates",
+    "plot_fit",
+    "plot_size",
+    "plot_survey",
+    "pool",
+    "power",
+    "read_data",
+    "recovery",
+    "rename",
+    "replace",
+    "report",
+    "sample_size",
+    "save",
+    "search",
+    "simulate",
+    "split",
+    "survey",
+    "test",
+    "unorder",
+    "verify",
+    "where",
+]

@@ -5,15 +5,22 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from mptalg.analysis import curves
-from mptalg.api.files import Models, listed
-from mptalg.api.model import require_model
-from mptalg.core.model import Model, Sizes
-from mptalg.core.results import Row
+from mptalg.api import session
+from mptalg.api.data import refuse_without_counts
+from mptalg.api.measures import required_sizes
+from mptalg.api.model import Model, Models, Paths, Texts, listed
+from mptalg.api.studies import fit
+from mptalg.core.checks import check_choice, check_samples
+from mptalg.core.model import Sizes
+from mptalg.core.results import Row, Table
+from mptalg.core.signatures import checks_arguments
+from mptalg.errors import MptError
 from mptalg.formats.files import Location, write_files
 from mptalg.formats.reports.rows import read_rows
+from mptalg.formats.tables.options import TableOptions
 from mptalg.inference.fitting import Fits
 from mptalg.plots import canvas, charts, trees
 
@@ -21,66 +28,135 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _AS_TEXT = {".tex": trees.as_tikz, ".tikz": trees.as_tikz, ".txt": trees.as_text}
+_OF_FITS = {"fit": charts.observed_and_expected, "estimates": charts.estimates}
+SURVEY_KINDS = charts.SURVEY_KINDS
+KINDS = ("size", "design", *_OF_FITS, *SURVEY_KINDS)
 
 
+@checks_arguments
 def draw(model: Model, path: Location | None = None) -> Figure | None:
     """The model's trees. For a path that ends in .tex (TikZ) or .txt, the result is None."""
-    if path is not None and (writer := _AS_TEXT.get(Path(path).suffix.lower())):
-        write_files({Path(path): [writer(require_model(model))]})
+    if path is not None and (writer := _AS_TEXT.get(session.check_target(path).suffix.lower())):
+        write_files({Path(path): [writer(model)]})
         return None
-    return canvas.save(trees.as_figure(require_model(model)), path)
+    return canvas.save(trees.as_figure(model), path)
 
 
+@checks_arguments
 def draw_text(model: Model) -> str:
     """The model's trees in box-drawing characters."""
-    return trees.as_text(require_model(model))
+    return trees.as_text(model)
 
 
+class Plot(NamedTuple):
+    figure: Figure
+    points: Table = Table(())
+    """For curves, the numbers that are drawn."""
+    crossovers: Table = Table(())
+    """Where two curves cross."""
+
+    def _repr_svg_(self) -> str:
+        return canvas.svg_text(self.figure)
+
+
+@checks_arguments
+def plot(
+    kind: str,
+    subject: Any,
+    path: Location | None = None,
+    *,
+    n: Sizes | None = None,
+    vary: str | None = None,
+    measures: Texts = ("fia",),
+    points: int = 10,
+    tol: float | None = None,
+    seed: int = 0,
+    counts: Any = None,
+    **table: Unpack[TableOptions],
+) -> Plot:
+    """Any of the figures below by its kind, of models or of a survey's rows or files.
+
+    "size" needs `n`, "design" also the tree to `vary`, and "fit" and "estimates" need `counts`.
+    """
+    check_choice(kind, KINDS, "kind of figure")
+    if path is not None:
+        canvas.format_of(session.check_target(path))
+    if kind in SURVEY_KINDS:
+        return Plot(plot_survey(subject, kind, path))
+    models = listed(subject)
+    if kind in _OF_FITS:
+        if counts is None:
+            raise MptError(f"`plot {kind}` needs counts", help="give them with --data FILE")
+        return Plot(canvas.save(_OF_FITS[kind]([fit(m, counts, **table) for m in models]), path))
+    refuse_without_counts(table)
+    sizes = required_sizes(n)
+    if not all(any(model.sizes(sizes)) for model in models):
+        raise MptError("a curve needs a sample size above 0")
+    if kind == "size":
+        check_samples(points, "points")
+        drawn, vary = curves.by_size(models, sizes, measures, points, tol, seed), None
+    elif vary is None:
+        raise MptError(
+            "`plot design` needs the tree whose share varies",
+            help=f"give --vary {list(models[0].layout)[-1]}",
+        )
+    else:
+        drawn = curves.by_design(models, sizes, vary, measures, tol=tol, seed=seed)
+    if not drawn:
+        raise MptError("there is nothing to draw", help="give a measure, and sizes of 1 or more")
+    return Plot(canvas.save(charts.curves(drawn, vary), path), drawn, curves.crossovers(drawn))
+
+
+@checks_arguments
 def plot_size(
     models: Models,
     n: Sizes,
     path: Location | None = None,
     *,
-    measures: Sequence[str] = ("fia",),
+    measures: Texts = ("fia",),
     points: int = 10,
     seed: int = 0,
 ) -> Figure:
     """Complexity against the total sample size, at equally spaced fractions of `n`."""
-    return canvas.save(
-        charts.curves(curves.by_size(listed(models), n, measures, points, seed=seed)), path
-    )
+    return plot("size", models, path, n=n, measures=measures, points=points, seed=seed).figure
 
 
+@checks_arguments
 def plot_design(
     models: Models,
     n: Sizes,
     tree: str,
     path: Location | None = None,
     *,
-    measures: Sequence[str] = ("fia",),
+    measures: Texts = ("fia",),
     seed: int = 0,
 ) -> Figure:
     """Complexity against the percentage of the total of `n` that one tree gets."""
-    return canvas.save(
-        charts.curves(curves.by_design(listed(models), n, tree, measures, seed=seed), tree), path
-    )
+    return plot("design", models, path, n=n, vary=tree, measures=measures, seed=seed).figure
 
 
-def _several(fits: Fits | Sequence[Fits]) -> Sequence[Fits]:
+def _listed_fits(fits: Fits | Sequence[Fits]) -> Sequence[Fits]:
+    if not isinstance(fits, Fits) and not fits:
+        raise MptError("at least one fit is needed")
     return [fits] if isinstance(fits, Fits) else fits
 
 
+@checks_arguments
 def plot_fit(fits: Fits | Sequence[Fits], path: Location | None = None) -> Figure:
     """Observed against expected counts, summed over the data sets."""
-    return canvas.save(charts.observed_and_expected(_several(fits)), path)
+    return canvas.save(charts.observed_and_expected(_listed_fits(fits)), path)
 
 
+@checks_arguments
 def plot_estimates(fits: Fits | Sequence[Fits], path: Location | None = None) -> Figure:
     """Estimates with their 95% intervals."""
-    return canvas.save(charts.estimates(_several(fits)), path)
+    return canvas.save(charts.estimates(_listed_fits(fits)), path)
 
 
-def plot_survey(rows: Iterable[Row] | Location, kind: str, path: Location | None = None) -> Figure:
-    """A survey, or its file, as "patterns", "sorted", "histogram" or "tradeoff"."""
-    table: list[Any] = read_rows(rows) if isinstance(rows, str | os.PathLike) else list(rows)
+@checks_arguments
+def plot_survey(rows: Iterable[Row] | Paths, kind: str, path: Location | None = None) -> Figure:
+    """A survey, or its files, as "patterns", "sorted", "histogram" or "tradeoff"."""
+    table: list[Row] = []
+    for item in [rows] if isinstance(rows, str | os.PathLike) else rows:
+        table += read_rows(item) if isinstance(item, str | os.PathLike) else [item]
     return canvas.save(charts.survey(table, kind), path)

@@ -1,141 +1,168 @@
-"""Models, programs and data from paths and from text."""
+"""Models from paths and from text, and back to files."""
 
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, overload
 
-import attrs
-
-from mptalg.api.model import Model, public, require_model
-from mptalg.core import model as core
-from mptalg.core.counts import Data
-from mptalg.core.results import Row, Tabular
-from mptalg.errors import MptError, MptWarning
-from mptalg.formats.files import Location, source_of
+from mptalg.algebra import compose
+from mptalg.api import session
+from mptalg.api.model import (
+    Model,
+    Models,
+    Paths,
+    Texts,
+    listed,
+    listed_paths,
+    listed_texts,
+    public,
+    relations_of,
+)
+from mptalg.core import limits
+from mptalg.core.alignment import distinctly_named
+from mptalg.core.signatures import checks_arguments
+from mptalg.errors import MptError, concerning
+from mptalg.formats.files import Location, read_source, source_of, write_files
 from mptalg.formats.models import exports
 from mptalg.formats.models.reader import Contents, Reader
-from mptalg.formats.tables.counts import read_counts
-from mptalg.language import prefix, verifier
+from mptalg.language import prefix
 from mptalg.language.formatter import format_program
-from mptalg.language.verifier import Verification
-
-Models = Sequence[core.Model] | Mapping[str, core.Model] | core.Model
 
 
 def _warned(contents: Contents) -> Contents:
     for diagnostic in contents.module.warnings if contents.module else ():
-        warnings.warn(str(diagnostic), MptWarning, stacklevel=3)
+        session.warn(str(diagnostic))
     return contents
 
 
-def _program(text: str) -> Contents:
-    return Reader().program(source_of("<text>", text), Path())
+def file_contents(path: Location) -> Contents:
+    reader = Reader()
+    contents = reader.file(path)
+    session.protect(*reader.read_so_far)
+    return _warned(contents)
 
 
+def text_contents(text: str) -> Contents:
+    return _warned(Reader().program(source_of("<text>", text), Path()))
+
+
+@checks_arguments
 def load(path: Location, name: str | None = None) -> Model:
     """A model from a file of any format. The name is needed only if the file has several."""
-    return public(_warned(Reader().file(path)).one(name))
+    return public(file_contents(path).one(name))
 
 
-def load_all(path: Location) -> dict[str, Model]:
-    """Every model of a file, by name."""
-    return {model.name: public(model) for model in _warned(Reader().file(path)).pick()}
+@checks_arguments
+def load_all(
+    path: Paths,
+    *,
+    names: Texts = (),
+    where: Texts = (),
+    restrictions: Paths = (),
+    required: bool = True,
+) -> dict[str, Model]:
+    """The models of one file or of , listed_paths, listed_texts
+    by name: all of them, or those in `names`.
+
+       Each gets the constraints in `where` and in the `restrictions` files. Unless models are
+       `required`, a program that has only claims gives none.
+    """
+    files = [file_contents(one) for one in listed_paths(path)]
+    if not required and not names and all(map(_has_only_claims, files)):
+        return {}
+    found = [(contents.name, public(model)) for contents in files for model in contents.pick()]
+    uses = Counter(model.name for _, model in found)
+    everything = distinctly_named(
+        [m.named(f"{Path(owner)}:{m.name}") if uses[m.name] > 1 else m for owner, m in found]
+    )
+    title = ", ".join(contents.name for contents in files)
+    picked = Contents(title, {model.name: model for model in everything}).pick(listed_texts(names))
+    relations = relations_of(listed_texts(where), listed_paths(restrictions), "--where")
+    models = {}
+    for model in picked:
+        with concerning(model.name if len(picked) > 1 else None):
+            models[model.name] = public(compose.where(model, relations) if relations else model)
+    return models
 
 
+def _has_only_claims(contents: Contents) -> bool:
+    return not contents.models and contents.module is not None and contents.module.has_claims
+
+
+@checks_arguments
 def parse(text: str, name: str | None = None) -> Model:
     """A model from `.mpt` text: a program, or one bare expression."""
-    return public(_warned(_program(text)).one(name))
+    return public(text_contents(text).one(name))
 
 
+@checks_arguments
 def bmpt(text: str) -> Model:
     """A tree from a prefix string, such as `"abABC"`."""
     return public(prefix.bmpt(text))
 
 
-def fmt(text: str) -> str:
-    """`.mpt` text with regular spacing and indentation. Comments stay."""
-    return format_program(source_of("<text>", text))
+class Formatted(NamedTuple):
+    path: Path
+    text: str
+    changed: bool
 
 
-def listed(models: Models) -> list[core.Model]:
-    if isinstance(models, Mapping):
-        return [attrs.evolve(require_model(model), name=name) for name, model in models.items()]
-    found = [
-        require_model(model)
-        for model in ([models] if isinstance(models, core.Model | str) else models)
-    ]
-    if not found:
-        raise MptError("at least one model is needed")
-    return found
+@overload
+def fmt(text: str) -> str: ...
+@overload
+def fmt(text: os.PathLike[str] | list[Path], *, write: bool = False) -> list[Formatted]: ...
+@checks_arguments
+def fmt(text: Paths, *, write: bool = False) -> str | list[Formatted]:
+    """`.mpt` text with regular spacing and indentation. Comments stay.
+
+    A `Path` or a list of paths gives a result for each file, and `write` rewrites the files.
+    """
+    if isinstance(text, str):
+        if write:
+            raise MptError("only files can be rewritten", help="give a `Path`, or a list of paths")
+        return format_program(source_of("<text>", text))
+    results = [_formatted(Path(path)) for path in listed_paths(text)]
+    if write:
+        write_files({one.path: [one.text] for one in results if one.changed})
+    return results
 
 
+def _formatted(path: Path) -> Formatted:
+    if path.suffix.lower() != ".mpt":
+        raise MptError(f"`{path}` is not a .mpt file", help="`mptalg convert` makes one of it")
+    source = read_source(path, limits.FILE_SIZE)
+    text = format_program(source)
+    return Formatted(path, text, text != source.text)
+
+
+@checks_arguments
 def save(models: Models, path: Location, *, overwrite: bool = False) -> list[Path]:
     """Write in the format of the suffix, and return the files written.
 
     Constraints that the format cannot hold go to a `.restr` file beside it.
     """
     result = exports.export(listed(models), path)
+    for target in result.files:
+        session.check_target(target)
     result.write(overwrite)
     for note in result.notes:
-        warnings.warn(note, MptWarning, stacklevel=2)
+        session.note(note, urgent=True)
     return list(result.files)
 
 
-def read_data(
-    counts: Any,
-    model: core.Model,
+@checks_arguments
+def convert(
+    source: Location,
+    target: Location,
     *,
-    by: str | Sequence[str] = (),
-    pool: bool = False,
-    sheet: str | None = None,
-) -> Data:
-    """Counts for this model from a path, DataFrame, mapping or array.
-
-    `by` pools the rows within the groups of those columns, and `pool` pools all rows.
-    """
-    return read_counts(counts, require_model(model), by=by, pool=pool, sheet=sheet)
-
-
-@attrs.frozen(repr=False)
-class Verifications(Tabular):
-    """One result for each claim. True in an `if` when all hold."""
-
-    results: Sequence[Verification]
-
-    def __iter__(self) -> Iterator[Verification]:
-        return iter(self.results)
-
-    def __getitem__(self, index: int) -> Verification:
-        return self.results[index]
-
-    def __len__(self) -> int:
-        return len(self.results)
-
-    def __bool__(self) -> bool:
-        return all(result.verdict == "holds" for result in self.results)
-
-    def rows(self) -> Iterator[Row]:
-        return (attrs.asdict(result) | {"verdict": result.verdict.value} for result in self.results)
-
-
-def verify(program: Location, *, examples: int = verifier.EXAMPLES, seed: int = 0) -> Verifications:
-    """Check each `assert` and `property` of a `.mpt` file, or of `.mpt` text."""
-    is_text = (
-        isinstance(program, str) and not os.path.isfile(program) and not program.endswith(".mpt")
-    )
-    return verify_contents(
-        _warned(_program(str(program)) if is_text else Reader().file(program)), examples, seed
-    )
-
-
-def verify_contents(contents: Contents, examples: int, seed: int) -> Verifications:
-    results = list(verifier.verify(contents.module, examples, seed)) if contents.module else []
-    if not results:
-        raise MptError(
-            f"`{contents.name}` has no claims to verify", help="add an `assert` or a `property`"
-        )
-    return Verifications(results)
+    names: Texts = (),
+    where: Texts = (),
+    restrictions: Paths = (),
+    overwrite: bool = False,
+) -> list[Path]:
+    """`load_all`, then `save`. No file that was read is ever replaced."""
+    with session.guarding():
+        models = load_all(source, names=names, where=where, restrictions=restrictions)
+        return save(models, target, overwrite=overwrite)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import numbers
+import os
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -14,11 +14,13 @@ import numpy as np
 from mptalg.algebra import compose, naming
 from mptalg.algebra.canonical import canonical
 from mptalg.algebra.unorder import unorder
+from mptalg.api import session
 from mptalg.core import exact
 from mptalg.core import model as core
-from mptalg.core.constraints import Operand
+from mptalg.core.constraints import Operand, Relation
 from mptalg.core.exact import Point
 from mptalg.core.model import Sizes
+from mptalg.core.signatures import checks_arguments
 from mptalg.core.tree import Leaf
 from mptalg.errors import MptError
 from mptalg.formats.files import Location, source_of
@@ -27,9 +29,11 @@ from mptalg.language.prefix import prefix_text
 from mptalg.language.printer import model_text
 from mptalg.plots import canvas, trees
 
-Part: TypeAlias = "Model | str"
-"""A tree, or the label of a category."""
+Texts: TypeAlias = str | Sequence[str]
+Paths: TypeAlias = Location | Sequence[Location]
 
+
+# A notebook draws a model that it shows; a larger one would be slow and illegible.
 _MOST_BRANCHES_SHOWN = 300
 
 
@@ -55,38 +59,40 @@ class Model(core.Model):
     def _repr_svg_(self) -> str | None:
         return canvas.svg_text(trees.as_figure(self)) if self.size <= _MOST_BRANCHES_SHOWN else None
 
+    @checks_arguments
     def named(self, name: str) -> Model:
         """The same model under another name in reports."""
         return attrs.evolve(self, name=name)
 
-    def where(self, *constraints: str, restrictions: Location | None = None) -> Model:
+    @checks_arguments
+    def where(self: Model, *constraints: str, restrictions: Location | None = None) -> Model:
         """With constraints such as `"a = g, D1 < D2"`, and those of a restrictions file."""
         if not all(isinstance(text, str) for text in constraints):
             raise MptError("constraints are texts", help='write `where("g = 0.5", "D1 < D2")`')
-        relations = [
-            r for text in constraints for r in constraints_in(source_of("<constraints>", text))
-        ]
-        return self._derived(
-            compose.where(
-                self, relations + (read_restrictions(restrictions) if restrictions else [])
-            )
+        relations = relations_of(
+            constraints, [restrictions] if restrictions else [], "<constraints>"
         )
+        return self._derived(compose.where(self, relations))
 
-    def replace(self, grafts: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
+    @checks_arguments
+    def replace(self: Model, grafts: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
         """Every leaf of each named category becomes the given tree, all at once."""
         parts = {category: as_part(tree) for category, tree in {**(grafts or {}), **more}.items()}
         return self._derived(compose.replace(self, list(parts.items())), *parts.values())
 
-    def extend(self, follower: Model) -> Model:
+    @checks_arguments
+    def extend(self: Model, follower: Part) -> Model:
         """Every category X is followed by a copy of `follower` with categories X_Y."""
-        return self._derived(compose.extend(self, as_part(follower)), follower)
+        return self._derived(compose.extend(self, as_part(follower)), as_part(follower))
 
-    def layer(self, layers: int) -> Model:
+    @checks_arguments
+    def layer(self: Model, layers: int) -> Model:
         """Extended by itself to this many layers."""
-        return self._derived(compose.layer(self, _whole(layers)))
+        return self._derived(compose.layer(self, int(layers)))
 
+    @checks_arguments
     def merge(
-        self, categories: Sequence[str] | Mapping[tuple[str, ...], str], into: str | None = None
+        self: Model, categories: Texts | Mapping[Texts, str], into: str | None = None
     ) -> Model:
         """`merge(["X", "Y"], "Z")`, or several at once as `merge({("X", "Y"): "Z"})`."""
         if not isinstance(categories, Mapping) and into is None:
@@ -98,23 +104,28 @@ class Model(core.Model):
             naming.merge(self, [(_names(sources), _name(new)) for sources, new in rules])
         )
 
-    def split(self, category: str, count: int) -> Model:
+    @checks_arguments
+    def split(self: Model, category: str, count: int) -> Model:
         """The category X becomes this many equally likely categories X_1, X_2, ..."""
-        return self._derived(naming.split(self, category, _whole(count)))
+        return self._derived(naming.split(self, category, int(count)))
 
-    def unorder(self) -> Model:
+    @checks_arguments
+    def unorder(self: Model) -> Model:
         """The equivalent model without orders and bounds."""
         return self._derived(unorder(self))
 
-    def pool(self, n: Sizes) -> Model:
+    @checks_arguments
+    def pool(self: Model, n: Sizes) -> Model:
         """One tree, joined by the constants N_k/N."""
         return self._derived(naming.pool(self, n))
 
-    def conditions(self, names: Sequence[str], share: Sequence[str] = ()) -> Model:
+    @checks_arguments
+    def conditions(self: Model, names: Texts, share: Texts = ()) -> Model:
         """A copy for each condition. Trees and unshared parameters get its name as a suffix."""
         return self._derived(naming.conditions(self, _names(names), _names(share)))
 
-    def rename(self, names: Mapping[str, str] | None = None, /, **more: str) -> Model:
+    @checks_arguments
+    def rename(self: Model, names: Mapping[str, str] | None = None, /, **more: str) -> Model:
         """New names for parameters, categories or trees, all at once."""
         return self._derived(
             naming.rename(
@@ -122,10 +133,12 @@ class Model(core.Model):
             )
         )
 
-    def canonical(self, keep_labels: bool = False) -> Model:
+    @checks_arguments
+    def canonical(self: Model, keep_labels: bool = False) -> Model:
         """Equal for models that differ only by renaming, and by swapping θ with 1−θ."""
         return self._derived(canonical(self, keep_labels))
 
+    @checks_arguments
     def prefix(self) -> str:
         """A single tree as Purdy and Batchelder's prefix string."""
         if self.constraints.ranges:
@@ -135,20 +148,55 @@ class Model(core.Model):
         compose.only_tree(self)
         return prefix_text(self.resolved[0].nodes)
 
+    @checks_arguments
     def probabilities(self, at: Point) -> Any:
         """An array in the order of `categories`: of Fractions if `at` holds Fractions only."""
         return _array(exact.probabilities, self, at)
 
+    @checks_arguments
     def jacobian(self, at: Point) -> Any:
         """With a row for each category and a column for each of `parameters`."""
         return _array(exact.jacobian, self, at)
 
+    @checks_arguments
     def fisher(self, at: Point, n: Sizes = 1) -> Any:
         """The Fisher information of a sample with the sizes `n`."""
         return _array(lambda model, point: exact.fisher(model, point, n), self, at)
 
     def _derived(self, result: core.Model, *others: core.Model) -> Model:
         return checked(result, self, *others).named(self.name)
+
+
+Part: TypeAlias = Model | str
+"""A tree, or the label of a category."""
+Models: TypeAlias = Model | Iterable[Model] | Mapping[str, Model]
+
+
+def listed(models: Models) -> list[Model]:
+    if isinstance(models, Mapping):
+        found = [model.named(name) for name, model in models.items()]
+    else:
+        found = [models] if isinstance(models, Model) else list(models)
+    if not found:
+        raise MptError("at least one model is needed")
+    return [require_model(model) for model in found]
+
+
+def listed_texts(texts: Texts) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def listed_paths(paths: Paths) -> list[Location]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def relations_of(texts: Iterable[str], files: Iterable[Location], origin: str) -> list[Relation]:
+    """The constraints of these texts, which messages call `origin`, and of restrictions files."""
+    relations = [r for text in texts for r in constraints_in(source_of(origin, text))]
+    for path in files:
+        session.protect(path)
+        relations += read_restrictions(path)
+    return relations
 
 
 def public(model: core.Model) -> Model:
@@ -160,8 +208,8 @@ def checked(result: core.Model, *parts: core.Model) -> Model:
     return public(result)
 
 
-def require_model(model: core.Model) -> core.Model:
-    if not isinstance(model, core.Model):
+def require_model(model: Model) -> Model:
+    if not isinstance(model, Model):
         raise MptError(
             f"a model is needed here, not {type(model).__name__}",
             help="make one with `mptalg.load` or `mptalg.parse`",
@@ -173,6 +221,7 @@ def as_part(part: Part) -> core.Model:
     return core.single([Leaf(_name(part))]) if isinstance(part, str) else require_model(part)
 
 
+@checks_arguments
 def join(weight: str | float | Fraction, first: Part, second: Part) -> Model:
     """`first` with probability `weight`, a parameter's name or a constant, otherwise `second`."""
     operand: Operand
@@ -188,6 +237,7 @@ def join(weight: str | float | Fraction, first: Part, second: Part) -> Model:
     return checked(compose.join(operand, *parts), *parts)
 
 
+@checks_arguments
 def forest(named: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
     """A model with these named trees, as `{ tree a = ... }` in the language."""
     parts = {_name(name): as_part(tree) for name, tree in {**(named or {}), **more}.items()}
@@ -202,14 +252,8 @@ def _name(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _names(texts: Iterable[str]) -> list[str]:
-    return [_name(text) for text in ([texts] if isinstance(texts, str) else texts)]
-
-
-def _whole(number: int) -> int:
-    if not isinstance(number, numbers.Integral):
-        raise MptError(f"expected a whole number, found {number!r}")
-    return int(number)
+def _names(texts: Texts) -> list[str]:
+    return [_name(text) for text in listed_texts(texts)]
 
 
 def _array(function: Any, model: Model, at: Point) -> Any:

@@ -1,116 +1,68 @@
-"""Measuring, fitting and comparing. `counts` is anything that `read_data` takes."""
+"""Fitting, comparing and testing. `counts` and `table` are what `read_data` takes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from typing import Any
+from typing import Any, Unpack
 
-from mptalg.analysis import complexity, identification
-from mptalg.analysis.complexity import Complexity
-from mptalg.analysis.identification import Identification
-from mptalg.api.files import Models, listed, read_data
-from mptalg.api.model import require_model
-from mptalg.checking.claims import shared_names
+from mptalg.algebra import compose
+from mptalg.analysis.equivalence import nested
+from mptalg.api import session
+from mptalg.api.data import read_data, read_unshown
+from mptalg.api.model import Model, Models, Texts, listed, listed_texts, public, relations_of
 from mptalg.core.alignment import distinctly_named
-from mptalg.core.exact import Point
-from mptalg.core.model import Model, Sizes
 from mptalg.core.results import Table
-from mptalg.inference import comparison, fitting, planning, resampling
+from mptalg.core.signatures import checks_arguments
+from mptalg.errors import MptError
+from mptalg.formats.tables.options import TableOptions
+from mptalg.inference import comparison, fitting, resampling
 from mptalg.inference.comparison import Comparison
 from mptalg.inference.fitting import Fits
 from mptalg.inference.resampling import Bootstrap
 
 
-def check(model: Model) -> Identification:
-    """The rank, whether the model is identified, the parameters that trade off, and a cure."""
-    return identification.identify(require_model(model))
-
-
-def identified(model: Model) -> bool:
-    """Whether almost every distribution comes from one parameter point only."""
-    return check(model).identified
-
-
-def dim(model: Model) -> int:
-    """The generic rank of the Jacobian."""
-    return complexity.dimension(require_model(model))
-
-
-def disjoint(first: Model, second: Model) -> bool:
-    """Whether they have no parameter and no category label in common."""
-    return not shared_names(first, second)
-
-
-def fia(
-    model: Model,
-    n: Sizes,
-    tol: float = complexity.FIA_TOL,
-    seed: int = 0,
-    method: str = "auto",
-    *,
-    budget: float = complexity.BUDGET,
-) -> Complexity:
-    """C_FIA, to the standard error `tol` if that takes at most `budget` nominal CPU seconds.
-
-    `method="direct"` integrates without structural shortcuts.
-    """
-    return complexity.fia(require_model(model), n, tol, seed, method, budget)
-
-
-def nml(
-    model: Model,
-    n: Sizes,
-    tol: float = complexity.NML_TOL,
-    seed: int = 0,
-    method: str = "auto",
-    *,
-    budget: float | None = None,
-    executor: Executor | None = None,
-) -> Complexity:
-    """C_NML: exact where that takes seconds, and otherwise estimated to the standard error `tol`.
-
-    `method` may insist on "exact" or "estimate"; "direct" fits every data set without shortcuts.
-    """
-    return complexity.nml(require_model(model), n, tol, seed, method, budget, executor)
-
-
-def fit(model: Model, counts: Any, *, pool: bool = False, by: str | Sequence[str] = ()) -> Fits:
+@checks_arguments
+def fit(model: Model, counts: Any, **table: Unpack[TableOptions]) -> Fits:
     """The maximum likelihood fit to each row."""
-    return fitting.fit(model, read_data(counts, model, by=by, pool=pool))
+    return fitting.fit(model, read_data(counts, model, **table))
 
 
-def compare(
-    models: Models,
-    counts: Any,
-    *,
-    criterion: str = "auto",
-    pool: bool = False,
-    by: str | Sequence[str] = (),
-    tol: float | None = None,
-    seed: int = 0,
-) -> Comparison:
-    """Model selection for each row and for their sum. Arrays follow the first model."""
-    found = listed(models)
-    return comparison.compare(
-        found, read_data(counts, found[0], by=by, pool=pool), criterion, tol, seed
-    )
-
-
+@checks_arguments
 def bootstrap(
     model: Model,
     counts: Any,
-    samples: int = resampling.SAMPLES,
+    samples: int | None = resampling.SAMPLES,
     *,
     kind: str = "parametric",
     level: float = 0.95,
     seed: int = 0,
     executor: Executor | None = None,
+    **table: Unpack[TableOptions],
 ) -> Bootstrap:
     """The p-value of G², standard errors and intervals of each row, from refitted samples."""
-    return resampling.bootstrap(fit(model, counts), samples, kind, level, seed, executor)
+    count = resampling.SAMPLES if samples is None else samples
+    return resampling.bootstrap(fit(model, counts, **table), count, kind, level, seed, executor)
 
 
+@checks_arguments
+def compare(
+    models: Models,
+    counts: Any,
+    *,
+    criterion: str = "auto",
+    tol: float | None = None,
+    seed: int = 0,
+    **table: Unpack[TableOptions],
+) -> Comparison:
+    """Model selection for each row and for their sum. Arrays follow the first model."""
+    found = listed(models)
+    result = comparison.compare(found, read_data(counts, found[0], **table), criterion, tol, seed)
+    for note in result.notes:
+        session.note(note)
+    return result
+
+
+@checks_arguments
 def likelihood_ratio(
     restricted: Model,
     general: Model,
@@ -120,21 +72,51 @@ def likelihood_ratio(
     kind: str = "parametric",
     seed: int = 0,
     executor: Executor | None = None,
+    **table: Unpack[TableOptions],
 ) -> Table:
     """The ΔG² test of each row. It uses the bootstrap wherever the chi-square is not valid."""
-    models = distinctly_named(listed([restricted, general]))
-    return resampling.likelihood_ratio(
-        models[0], models[1], read_data(counts, restricted), samples, kind, seed, executor
-    )
+    inner, outer = distinctly_named([restricted, general])
+    data = read_unshown(counts, restricted, table)
+    return resampling.likelihood_ratio(inner, outer, data, samples, kind, seed, executor)
 
 
-def recovery(
+@checks_arguments
+def hypotheses(models: Models, null: Texts = ()) -> tuple[Model, Model]:
+    """The restricted and the general model: two in either order, or one and constraints on it."""
+    found, texts = listed(models), listed_texts(null)
+    if len(found) != (1 if texts else 2):
+        raise MptError(
+            f"a test needs two models, or one and --null, but there are {len(found)}",
+            help='pick them with --model NAME, or state the hypothesis as --null "a = b"',
+        )
+    if texts:
+        restricted = compose.where(found[0], relations_of(texts, (), "--null"))
+        return public(restricted).named(", ".join(texts)), found[0]
+    first, second = found
+    return (first, second) if nested(first, second).holds else (second, first)
+
+
+@checks_arguments
+def test(
     models: Models,
-    n: Sizes,
-    samples: int = 200,
+    counts: Any,
     *,
-    at: Mapping[str, Point] | None = None,
+    null: Texts = (),
+    samples: int | None = None,
+    kind: str = "parametric",
     seed: int = 0,
+    executor: Executor | None = None,
+    **table: Unpack[TableOptions],
 ) -> Table:
-    """How often each criterion picks each model, for data from each of them."""
-    return planning.recovery(listed(models), n, samples, at, seed)
+    """`likelihood_ratio` of two nested models, or of one model and the constraints in `null`.
+
+    Arrays follow the more general model.
+    """
+    restricted, general = hypotheses(models, null)
+    data = read_unshown(counts, general, table).reordered(general, restricted)
+    inner, outer = distinctly_named([restricted, general])
+    return resampling.likelihood_ratio(inner, outer, data, samples, kind, seed, executor)
+
+
+# Otherwise pytest would run it in every test module that imports it.
+test.__test__ = False  # type: ignore[attr-defined]

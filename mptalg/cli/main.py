@@ -1,83 +1,77 @@
-"""The `mptalg` command. Exit status: 0 fine, 1 a claim fails or a value is missing, 2 bad input."""
+"""The `mptalg` process: its settings, Ctrl-C and its exit status."""
+
+from __future__ import annotations
 
 import gc
 import io
+import os
+import signal
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import NoReturn
 
-import typer
-
-import mptalg
-from mptalg.cli import exploring, models, output, planning, studies
-from mptalg.errors import MptError, UnavailableError
-
-app = typer.Typer(
-    name="mptalg",
-    help="Write, measure, fit and compare multinomial processing tree models.",
-    add_completion=False,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for command in (
-    models.check,
-    models.fia,
-    models.nml,
-    studies.fit,
-    studies.compare,
-    studies.test,
-    planning.simulate,
-    planning.power,
-    planning.recovery,
-    models.verify,
-    exploring.enumerate_trees,
-    exploring.survey,
-    exploring.search,
-    models.draw,
-    exploring.plot,
-    models.convert,
-    models.fmt,
-):
-    app.command(command.__name__.removesuffix("_trees"))(command)
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        output.say(f"mptalg {mptalg.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
+# The statuses that shells give a process which these signals end.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+_UNAVAILABLE, _BAD_INPUT = 1, 2
+# Collecting the objects of Numba's import, also at exit, would take a fifth of a short run.
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def run() -> None:
-    """The entry point of the process."""
-    # Collecting the objects of Numba's import, also at exit, would take a fifth of a short run.
-    gc.set_threshold(200_000)
+    """The entry point. Only the command owns its process, so only this changes its settings."""
+    interrupted = False
+
+    def on_interrupt(*_: object) -> None:
+        nonlocal interrupted
+        if interrupted:
+            os._exit(_INTERRUPTED)
+        interrupted = True
+        raise KeyboardInterrupt
+
+    def on_unraisable(event: sys.UnraisableHookArgs) -> None:
+        # Python swallows a Ctrl-C that arrives in a finaliser, or in a callback of the compiler.
+        if interrupted:
+            os._exit(_INTERRUPTED)
+        sys.__unraisablehook__(event)
+
     try:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, on_interrupt)
+        sys.unraisablehook = on_unraisable
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        # Figures need no backend, and a notebook's may not be installed beside this command.
+        os.environ.pop("MPLBACKEND", None)
         main()
+    except BaseException:
+        # An import that is interrupted may fail with any error.
+        if interrupted:
+            sys.exit(_INTERRUPTED)
+        raise
     finally:
         gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Imported here, where a Ctrl-C is already caught.
+    from mptalg.cli import output
+    from mptalg.cli.commands import app
+    from mptalg.errors import MptError, UnavailableError
+
+    def fail(message: str, status: int) -> NoReturn:
+        output.warn(message)
+        sys.exit(status)
+
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
             stream.reconfigure(encoding="utf-8")
     try:
         with output.session():
             app(arguments, prog_name="mptalg")
+    except output.PipeClosed:
+        sys.exit(_PIPE_CLOSED)
     except MptError as error:
-        output.warn(str(error))
-        sys.exit(1 if isinstance(error, UnavailableError) else 2)
+        fail(str(error), _UNAVAILABLE if isinstance(error, UnavailableError) else _BAD_INPUT)
     except MemoryError:
-        output.warn("error: there is not enough memory for this job")
-        sys.exit(2)
+        fail("error: there is not enough memory for this job", _BAD_INPUT)
+    except OSError as error:
+        fail(f"error: the system refused: {error}", _BAD_INPUT)

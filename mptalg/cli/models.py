@@ -1,203 +1,77 @@
-"""Commands about a model alone: check, fia, nml, verify, fmt, convert and draw."""
+"""Commands about a model alone: check, fia and nml."""
 
-import itertools
-import os
-import tempfile
 import textwrap
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Annotated
 
-import numpy as np
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from mptalg.analysis import complexity
-from mptalg.analysis.identification import identify
-from mptalg.api import figures
-from mptalg.api.files import verify_contents
+from mptalg import api
+from mptalg.api.reports import Row
 from mptalg.cli import options as o
 from mptalg.cli import output
-from mptalg.core import limits
-from mptalg.core.model import Model, Sizes
-from mptalg.core.results import Row
-from mptalg.errors import MptError, UnavailableError, listing, plural, printable
-from mptalg.formats.files import read_source, write_files
-from mptalg.formats.models import exports
-from mptalg.language.formatter import format_program
-from mptalg.language.verifier import EXAMPLES
-from mptalg.numeric.fit.optimum import Likelihood
-from mptalg.plots import trees
+from mptalg.cli.program import command
+from mptalg.cli.values import sizes_of
+from mptalg.errors import plural, printable
+
+_LINE = 100
+# More sample sizes than this would crowd the values out of a line.
+_MOST_SIZES_SHOWN = 10
 
 
-def check(
-    file: o.File,
-    model: o.Names = None,
-    where: o.Where = None,
-    restrictions: o.Restrictions = None,
-    as_json: o.Json = False,
-    out: o.Output = None,
-) -> None:
+@command
+def check(file: o.File, choice: o.Choice, report: o.Report) -> None:
     """Validate a file, and say whether each model is identified."""
-    contents = o.contents_of(file)
-    only_claims = (
-        not contents.models and not model and contents.module and contents.module.has_claims
-    )
-    models = [] if only_claims else o.models_of([file], model, where, restrictions)
-    report, rows = output.Report(as_json, out), list[Row]()
-    for one in models:
-        found = identify(one)
-        listed = [{"name": name, "categories": list(labels)} for name, labels in one.layout.items()]
-        rows.append(
-            {
-                "model": one.name,
-                "trees": listed
-                if as_json or (out and out.suffix.lower() == ".json")
-                else list(one.layout),
-                "parameters": list(one.parameters),
-                "rank": found.rank,
-                "identified": found.identified,
-                "trade_offs": [list(group) for group in found.trade_offs],
-                "notes": found.explanation() + _lookalikes(one),
-            }
-        )
+    models = choice.models(file, required=False)
+    rows = list(api.check(models)) if models else []
+    if report.out and report.out.suffix.lower() != ".json" and not report.as_json:
+        rows = [row | {"trees": [tree["name"] for tree in row["trees"]]} for row in rows]
+    report.emit(rows, show=_show_checks)
 
-    def show(_: Iterable[Row]) -> None:
-        for one, row in zip(models, rows):
-            sizes = (
-                plural(len(one.trees), "tree"),
-                plural(len(one.cells), "category", "categories"),
-                plural(len(one.parameters), "parameter"),
+
+def _show_checks(rows: Iterable[Row]) -> None:
+    if not (rows := list(rows)):
+        output.say("no mistakes and no models; `mptalg verify` checks the claims")
+    for row in rows:
+        sizes = (
+            plural(len(row["trees"]), "tree"),
+            plural(sum(len(tree["categories"]) for tree in row["trees"]), "category", "categories"),
+            plural(len(row["parameters"]), "parameter"),
+        )
+        output.say(printable(f"{row['model']}: {', '.join(sizes)}, rank {row['rank']}"))
+        for line in [f"parameters: {', '.join(row['parameters']) or 'none'}", *row["notes"]]:
+            output.say(
+                textwrap.fill(printable(line), _LINE, initial_indent="  ", subsequent_indent="    ")
             )
-            output.say(printable(f"{one.name}: {', '.join(sizes)}, rank {row['rank']}"))
-            for line in [f"parameters: {', '.join(one.parameters) or 'none'}", *row["notes"]]:
-                output.say(
-                    textwrap.fill(
-                        printable(line), 100, initial_indent="  ", subsequent_indent="    "
-                    )
-                )
-        if only_claims:
-            output.say("no mistakes and no models; `mptalg verify` checks the claims")
-
-    report.emit(rows, show=show)
 
 
-def _lookalikes(model: Model) -> list[str]:
-    """Such a typo still sums to 1, so nothing else would show it."""
-    return [
-        f"tree `{tree}` has categories that differ only in case: {listing(alike)}"
-        for tree, labels in model.layout.items()
-        for _, group in itertools.groupby(sorted(labels, key=str.casefold), str.casefold)
-        if len(alike := list(group)) > 1
-    ]
-
-
-def _complexities(
-    name: str,
-    measure: Callable[[Model, Sizes], complexity.Complexity],
-    models: list[Model],
-    n: str | None,
-    data: Callable[[Model], np.ndarray] | None,
-    report: Callable[[], output.Report],
-) -> None:
-    if n is not None and data is not None:
-        raise MptError("give either --n or --data, not both")
-    jobs = []
-    for model in models:
-        designs = (
-            [o.sizes_of(n)]
-            if data is None
-            else Likelihood(model).totals(data(model)).round(9).tolist()
-        )
-        try:
-            jobs += [(model, sizes) for sizes in dict.fromkeys(map(model.sizes, designs))]
-        except MptError as error:
-            first = error.diagnostics[0]
-            raise MptError(f"in `{model.name}`: {first.message}", help=first.help) from None
-    target, rows = report(), list[Row]()
-    for model, sizes in jobs:
-        row: Row = {"model": model.name, "n": sizes, "value": None, "error": None, "method": None}
-        try:
-            found = measure(model, sizes)
-            rows.append(
-                row
-                | {
-                    "value": found.value,
-                    "error": found.error,
-                    "method": found.method,
-                    "reason": None,
-                    "notes": found.notes,
-                }
-            )
-        except UnavailableError as error:
-            rows.append(row | {"reason": error.reason, "notes": ()})
-
-    def show(_: Iterable[Row]) -> None:
-        output.table(
-            {
-                "model": r["model"],
-                "n": _short(r["n"]),
-                name: r["value"],
-                "error": r["error"],
-                "method": r["method"],
-            }
-            for r in rows
-        )
-        for row in rows:
-            for remark in filter(None, [row["reason"], *row["notes"]]):
-                output.say(printable(f"{row['model']}: {remark}"))
-
-    target.emit(rows, show=show)
-    if any(row["value"] is None for row in rows):
-        raise Exit(1)
-
-
-def _short(sizes: tuple[float, ...]) -> str:
-    return (
-        ",".join(map(str, sizes))
-        if len(sizes) <= 10
-        else f"{sum(sizes):.10g} in {len(sizes)} trees"
-    )
-
-
+@command
 def fia(
     file: o.File,
+    *,
     n: o.N = None,
     data: o.DataOption = None,
-    model: o.Names = None,
-    where: o.Where = None,
-    restrictions: o.Restrictions = None,
-    pool: o.Pool = False,
-    by: o.By = None,
-    sheet: o.Sheet = None,
+    choice: o.Choice,
     tol: o.Tol = None,
     seed: o.Seed = 0,
     method: Annotated[str, Option(help="auto, or direct for no structural shortcut.")] = "auto",
     budget: o.Budget = None,
-    as_json: o.Json = False,
-    out: o.Output = None,
+    table: o.Table,
+    report: o.Report,
 ) -> None:
     """The complexity C_FIA, with its standard error."""
-    seconds = complexity.BUDGET if budget is None else budget
-    _complexities(
-        "C_FIA",
-        lambda one, sizes: complexity.fia(one, sizes, tol, seed, method, seconds),
-        o.models_of([file], model, where, restrictions),
-        n,
-        (lambda one: o.data_of(data, one, by, pool, sheet).counts) if data else None,
-        lambda: output.Report(as_json, out),
-    )
+    models, sizes = choice.models(file), sizes_of(n)
+    rows = api.fia(models, sizes, tol, seed, method, budget=budget, counts=data, **table.keywords)
+    _report_complexities("C_FIA", rows, report)
 
 
+@command
 def nml(
     file: o.File,
+    *,
     n: o.N = None,
     data: o.DataOption = None,
-    model: o.Names = None,
-    where: o.Where = None,
-    restrictions: o.Restrictions = None,
-    pool: o.Pool = False,
-    by: o.By = None,
-    sheet: o.Sheet = None,
+    choice: o.Choice,
     tol: o.Tol = None,
     seed: o.Seed = 0,
     method: Annotated[
@@ -205,121 +79,48 @@ def nml(
     ] = "auto",
     budget: o.Budget = None,
     scheduler: o.Scheduler = None,
-    as_json: o.Json = False,
-    out: o.Output = None,
+    table: o.Table,
+    report: o.Report,
 ) -> None:
     """The complexity C_NML: exact where that takes seconds, otherwise estimated."""
-    with o.executor_at(scheduler) as executor:
-        _complexities(
-            "C_NML",
-            lambda one, sizes: complexity.nml(
-                one,
-                sizes,
-                tol,
-                seed,
-                method,
-                budget,
-                executor,
-            ),
-            o.models_of([file], model, where, restrictions),
-            n,
-            (lambda one: o.data_of(data, one, by, pool, sheet).counts) if data else None,
-            lambda: output.Report(as_json, out),
+    models, sizes = choice.models(file), sizes_of(n)
+    with api.cluster(scheduler) as executor:
+        rows = api.nml(
+            models,
+            sizes,
+            tol,
+            seed,
+            method,
+            budget=budget,
+            executor=executor,
+            counts=data,
+            **table.keywords,
         )
+    _report_complexities("C_NML", rows, report)
 
 
-def verify(
-    file: o.File,
-    examples: Annotated[int, Option(help="Generated cases for each property.")] = EXAMPLES,
-    seed: o.Seed = 0,
-    as_json: o.Json = False,
-    out: o.Output = None,
-) -> None:
-    """Check each `assert` and `property` of a .mpt file."""
-    contents, report = o.contents_of(file), output.Report(as_json, out)
-    with tempfile.TemporaryDirectory() as folder:
-        # Hypothesis would leave a folder of its own in the working directory.
-        os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", folder)
-        results = verify_contents(contents, examples, seed)
-
+def _report_complexities(name: str, found: api.Table, report: o.Report) -> None:
     def show(rows: Iterable[Row]) -> None:
-        for row in rows:
-            output.say(printable(f"line {row['line']}: {row['verdict']}: {row['claim']}"))
-            lines = [row["detail"]] + [
-                "the smallest counterexample found:",
-                *(f"  {x}" for x in (row["counterexample"] or "").splitlines()),
-            ] * bool(row["counterexample"])
-            for line in filter(None, lines):
-                output.say(f"  {printable(line)}")
+        output.table(
+            {
+                "model": row["model"],
+                "n": _short(row["n"]),
+                name: row["value"],
+                "error": row["error"],
+                "method": row["method"],
+            }
+            for row in rows
+        )
+        for row in found:
+            for remark in filter(None, [row["reason"], *row["notes"]]):
+                output.say(printable(f"{row['model']}: {remark}"))
 
-    report.emit(results.rows(), show=show)
-    if not results:
+    report.emit(found, show=show)
+    if any(row["value"] is None for row in found):
         raise Exit(1)
 
 
-def fmt(
-    files: o.Files,
-    write: Annotated[
-        bool, Option("--write", "-w", help="Rewrite the files, and print nothing.")
-    ] = False,
-    only_check: Annotated[
-        bool, Option("--check", help="List the files that would change; exit 1 if any.")
-    ] = False,
-) -> None:
-    """Print .mpt files with regular spacing and indentation. Comments stay."""
-    for file in files:
-        if file.suffix.lower() != ".mpt":
-            raise MptError(f"`{file}` is not a .mpt file", help="`mptalg convert` makes one of it")
-    sources = {file: read_source(file, limits.FILE_SIZE) for file in files}
-    texts = {file: format_program(source) for file, source in sources.items()}
-    changed = [file for file in files if texts[file] != sources[file].text]
-    if only_check:
-        for file in changed:
-            output.say(printable(str(file)))
-        raise Exit(int(bool(changed)))
-    if write:
-        write_files({file: [texts[file]] for file in changed})
-    else:
-        output.say("".join(texts.values()), end="")
-
-
-def convert(
-    file: o.File,
-    target: Annotated[
-        Path,
-        Argument(
-            help="Its suffix picks .mpt, .eqn, .model or .txt (easy), .bmpt or .tex.",
-            show_default=False,
-        ),
-    ],
-    model: o.Names = None,
-    where: o.Where = None,
-    restrictions: o.Restrictions = None,
-    force: o.Force = False,
-) -> None:
-    """Write a model in another format."""
-    models = o.models_of([file], model, where, restrictions)
-    result = exports.export(models, target)
-    for path in result.files:
-        output.check_target(path)
-    result.write(overwrite=force)
-    for note in result.notes:
-        output.note(note)
-
-
-def draw(
-    file: o.File,
-    model: o.Names = None,
-    where: o.Where = None,
-    restrictions: o.Restrictions = None,
-    out: Annotated[
-        Path | None, Option("--output", "-o", help="A .svg, .png, .pdf, .tex (TikZ) or .txt file.")
-    ] = None,
-) -> None:
-    """Draw the trees of each model, in the terminal or in a file."""
-    models = o.models_of([file], model, where, restrictions)
-    if out:
-        figures.draw(o.one_model(models, file), output.check_target(out))
-        return
-    titles = [f"model {printable(one.name)}\n\n" * (len(models) > 1) for one in models]
-    output.say("\n".join(title + trees.as_text(one) for title, one in zip(titles, models)), end="")
+def _short(sizes: tuple[float, ...]) -> str:
+    if len(sizes) > _MOST_SIZES_SHOWN:
+        return f"{sum(sizes):.10g} in {len(sizes)} trees"
+    return ",".join(map(str, sizes))

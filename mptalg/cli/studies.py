@@ -1,28 +1,72 @@
 """Commands about data: fit, compare and test."""
 
 import math
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Annotated
 
 from typer import Exit, Option
 
+from mptalg import api
+from mptalg.api.reports import Row, cell_text
 from mptalg.cli import options as o
 from mptalg.cli import output
-from mptalg.core.results import Row, cell_text
+from mptalg.cli.program import command
 from mptalg.errors import printable
-from mptalg.inference import comparison, fitting, resampling
 
+# With more data sets, a table of estimates for each would no longer fit a screen.
 _MOST_IN_DETAIL = 3
 
 
-def _kind(nonparametric: bool) -> str:
-    return resampling.KINDS[nonparametric]
+@command
+def fit(
+    file: o.File,
+    data: o.DataFile,
+    *,
+    choice: o.Choice,
+    intervals: Annotated[bool, Option(help="Compute 95% intervals where they are shown.")] = True,
+    resampling: o.Resampling,
+    table: o.Table,
+    report: o.Report,
+) -> None:
+    """Fit each model to each row of counts by maximum likelihood."""
+    models = choice.models(file).values()
+    if resampling.bootstrap is None and not resampling.nonparametric:
+        fits = [api.fit(model, data, **table.keywords) for model in models]
+        shown = len(fits[0]) <= _MOST_IN_DETAIL or not report.readable
+        groups = [one.rows(intervals=intervals and shown) for one in fits]
+    else:
+        with api.cluster(resampling.scheduler) as executor:
+            results = [
+                api.bootstrap(
+                    model,
+                    data,
+                    resampling.bootstrap,
+                    kind=resampling.kind,
+                    seed=resampling.seed,
+                    executor=executor,
+                    **table.keywords,
+                )
+                for model in models
+            ]
+        fits, groups = [one.fits for one in results], [one.rows() for one in results]
+    report.emit(*groups, show=_show_fits if len(fits[0]) <= _MOST_IN_DETAIL else _show_overview)
+
+
+def _show_overview(rows: Iterable[Row]) -> None:
+    output.table(rows, ("model", "dataset", "columns", "g2", "df", "p", "estimates", "notes"))
+    output.note("standard errors and intervals come with --json, -o FILE or --pool")
+
+
+def _show_fits(rows: Iterable[Row]) -> None:
+    for k, row in enumerate(rows):
+        if k:
+            output.say("")
+        _show_fit(row)
 
 
 def _data_set(row: Row) -> str:
     columns = ", ".join(f"{key} {value}" for key, value in row.get("columns", {}).items() if value)
-    return f"data set {row['dataset']}" + f" ({columns})" * bool(columns)
+    return f"data set {row['dataset']} ({columns})" if columns else f"data set {row['dataset']}"
 
 
 def _show_fit(row: Row) -> None:
@@ -49,106 +93,55 @@ def _show_fit(row: Row) -> None:
         output.say(printable(note))
 
 
-def fit(
-    file: o.File,
-    data: o.DataFile,
-    model: o.Names = None,
-    where: o.Where = None,
-    restrictions: o.Restrictions = None,
-    pool: o.Pool = False,
-    by: o.By = None,
-    sheet: o.Sheet = None,
-    intervals: Annotated[bool, Option(help="Compute 95% intervals where they are shown.")] = True,
-    bootstrap: o.Bootstrap = None,
-    nonparametric: o.Nonparametric = False,
-    seed: o.Seed = 0,
-    scheduler: o.Scheduler = None,
-    as_json: o.Json = False,
-    out: o.Output = None,
-) -> None:
-    """Fit each model to each row of counts by maximum likelihood."""
-    models = o.models_of([file], model, where, restrictions)
-    tables = [o.data_of(data, one, by, pool, sheet) for one in models]
-    report, in_detail = output.Report(as_json, out), len(tables[0]) <= _MOST_IN_DETAIL
-    groups: list[Iterator[Row]] = []
-    with o.executor_at(scheduler) as executor:
-        for one, table in zip(models, tables):
-            fits = fitting.fit(one, table)
-            if bootstrap is not None or nonparametric:
-                samples = resampling.SAMPLES if bootstrap is None else bootstrap
-                groups.append(
-                    resampling.bootstrap(
-                        fits, samples, _kind(nonparametric), seed=seed, executor=executor
-                    ).rows()
-                )
-            else:
-                groups.append(fits.rows(intervals=intervals and (in_detail or not report.readable)))
-
-    def show(rows: Iterable[Row]) -> None:
-        if not in_detail:
-            output.table(
-                rows, ("model", "dataset", "columns", "g2", "df", "p", "estimates", "notes")
-            )
-            output.note("standard errors and intervals come with --json, -o FILE or --pool")
-        for k, row in enumerate(rows if in_detail else ()):
-            output.say("", end="\n" * bool(k))
-            _show_fit(row)
-
-    report.emit(*groups, show=show)
-
-
+@command
 def compare(
     files: o.Files,
-    data: Annotated[
-        Path, Option("--data", help="Counts: .csv, .tsv, .txt, .xlsx or .mdt.", show_default=False)
-    ],
-    model: o.Names = None,
-    where: o.Where = None,
-    restrictions: o.Restrictions = None,
+    data: o.Data,
+    *,
+    choice: o.Choice,
     criterion: Annotated[
         str, Option(help="auto (FIA from N′ on, NML below), aic, bic, fia or nml.")
     ] = "auto",
-    pool: o.Pool = False,
-    by: o.By = None,
-    sheet: o.Sheet = None,
     tol: o.Tol = None,
     seed: o.Seed = 0,
-    as_json: o.Json = False,
-    out: o.Output = None,
+    table: o.Table,
+    report: o.Report,
 ) -> None:
     """Choose between models, for each row of counts and for their sum."""
-    models = o.models_of(files, model, where, restrictions)
-    table, report = o.data_of(data, models[0], by, pool, sheet), output.Report(as_json, out)
-    result = comparison.compare(models, table, criterion, tol, seed)
-    for note in result.notes:
-        output.note(note)
+    models = choice.models(files)
+    result = api.compare(models, data, criterion=criterion, tol=tol, seed=seed, **table.keywords)
 
     def show(rows: Iterable[Row]) -> None:
         if result.pooled:
-            output.table(
-                {
-                    **about,
-                    "N": f"{size:.10g}",
-                    "N′": None if math.isnan(bound) else f"{bound:.10g}",
-                    "by": by.upper(),
-                    "best": " = ".join(best) or None,
-                }
-                for about, size, bound, by, best in zip(
-                    table.descriptions(),
-                    table.counts.sum(axis=1),
-                    result.minimum_n,
-                    result.criterion,
-                    result.best,
-                )
-            )
-            output.say("\nData sets won:")
-            output.table(result.wins())
-            output.say("")
+            _show_persons(result)
         _show_choice(list(rows)[-len(models) :], float(result.fits[0].counts[-1].sum()), criterion)
 
     report.emit(result.rows(), show=show)
     if not all(result.best):
         raise Exit(1)
+
+
+def _show_persons(result: api.Comparison) -> None:
+    data = result.fits[0].data
+    output.table(
+        {
+            **about,
+            "N": f"{size:.10g}",
+            "N′": None if math.isnan(bound) else f"{bound:.10g}",
+            "by": by.upper(),
+            "best": " = ".join(best) or None,
+        }
+        for about, size, bound, by, best in zip(
+            data.descriptions(),
+            data.counts[:-1].sum(axis=1),
+            result.minimum_n,
+            result.criterion,
+            result.best,
+        )
+    )
+    output.say("\nData sets won:")
+    output.table(result.wins())
+    output.say("")
 
 
 def _show_choice(rows: list[Row], size: float, asked: str) -> None:
@@ -183,32 +176,27 @@ def _show_choice(rows: list[Row], size: float, asked: str) -> None:
     output.say(printable(f"{verdict}, by {chooser.upper()} ({reason})."))
 
 
+@command
 def test(
     files: o.Files,
-    data: Annotated[
-        Path, Option("--data", help="Counts: .csv, .tsv, .txt, .xlsx or .mdt.", show_default=False)
-    ],
-    model: o.Names = None,
+    data: o.Data,
+    *,
     null: o.Null = None,
-    where: o.Where = None,
-    restrictions: o.Restrictions = None,
-    pool: o.Pool = False,
-    by: o.By = None,
-    sheet: o.Sheet = None,
-    bootstrap: o.Bootstrap = None,
-    nonparametric: o.Nonparametric = False,
-    seed: o.Seed = 0,
-    scheduler: o.Scheduler = None,
-    as_json: o.Json = False,
-    out: o.Output = None,
+    choice: o.Choice,
+    resampling: o.Resampling,
+    table: o.Table,
+    report: o.Report,
 ) -> None:
     """Test a model against one that contains it, by ΔG²."""
-    restricted, general = o.hypotheses_of(files, model, where, restrictions, null)
-    table = o.data_of(data, general, by, pool, sheet).reordered(general, restricted)
-    report = output.Report(as_json, out)
-    with o.executor_at(scheduler) as executor:
-        report.emit(
-            resampling.likelihood_ratio(
-                restricted, general, table, bootstrap, _kind(nonparametric), seed, executor
-            )
+    with api.cluster(resampling.scheduler) as executor:
+        rows = api.test(
+            choice.models(files),
+            data,
+            null=null or (),
+            samples=resampling.bootstrap,
+            kind=resampling.kind,
+            seed=resampling.seed,
+            executor=executor,
+            **table.keywords,
         )
+    report.emit(rows)

@@ -11,7 +11,7 @@ class Limit(NamedTuple):
     most: int
     unit: str
 
-    def check(self, amount: int, span: Span | None = None) -> None:
+    def check(self, amount: float, span: Span | None = None) -> None:
         if amount > self.most:
             raise LimitError(f"this is past the limit of {self.most:,} {self.unit}", span)
 
@@ -23,6 +23,7 @@ DEPTH = Limit(2_000, "levels of depth")
 ROWS = Limit(1_000_000, "data rows")
 DIGITS = Limit(1_000, "digits in a number")
 SAMPLE_SIZE = Limit(10**15, "observations in a tree")
+BUDGET = Limit(10**9, "nominal CPU seconds in a budget")
 CALLS = Limit(200_000, "different function calls in a statement")
 BUILT = Limit(10_000_000, "branches built on the way to one model")
 TABLE_SIZE = Limit(2**30, "bytes (1 GB) in a data file")

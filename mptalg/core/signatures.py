@@ -48,7 +48,10 @@ def checks_arguments(function: Callable[_Arguments, _Result]) -> Callable[_Argum
         # Not at once: a class may name itself, and most functions are never called in a run.
         parameters = inspect.signature(function).parameters.values()
         single = [x for x in parameters if x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD)]
-        hints = typing.get_type_hints(function)
+        # Without the result's annotation, which may name a class that is never imported.
+        written = {x.name: x.annotation for x in single if x.annotation is not x.empty}
+        holder = types.SimpleNamespace(__annotations__=written)
+        hints = typing.get_type_hints(holder, function.__globals__)
         positional = [x.name for x in single if x.kind != x.KEYWORD_ONLY]
         return positional, {x.name: hints.get(x.name, Any) for x in single}
 
@@ -98,7 +101,9 @@ def _descriptions(hint: Any) -> list[str]:
 
 def _refusal(name: str, value: Any, hint: Any) -> MptError:
     wanted = ", or ".join(text for text in _descriptions(hint) if text != "None")
+    # An operator is also a function, whose first argument is the model.
+    subject = "the first argument" if name == "self" else f"`{name}`"
     return MptError(
-        f"`{name}` must be {wanted}, not {reprlib.repr(value)}",
+        f"{subject} must be {wanted}, not {reprlib.repr(value)}",
         help="make a model with `mptalg.load` or `mptalg.parse`" if "a model" in wanted else None,
     )

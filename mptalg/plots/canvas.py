@@ -21,6 +21,7 @@ _Result = TypeVar("_Result")
 FORMATS = ("svg", "png", "pdf")
 # Okabe and Ito's colours, which survive colour blindness.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+# A PNG stays within a quarter of a gigabyte in memory, and within the 2^16 pixels of the renderer.
 _MOST_PIXELS, _LONGEST_SIDE = 6e7, 6e4
 _STYLE: dict[Any, Any] = {
     "font.family": "DejaVu Sans",
@@ -39,9 +40,10 @@ _STYLE: dict[Any, Any] = {
 def styled(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
     @functools.wraps(function)
     def wrapper(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
-        import matplotlib
+        import matplotlib.style
 
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # From Matplotlib's defaults, so that the user's own style changes nothing.
+        with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
             # Viewers of an SVG bring their own fonts. `save` refuses where glyphs would be lost.
             warnings.filterwarnings("ignore", "Glyph .* missing")
             return function(*arguments, **options)

@@ -1,0 +1,26 @@
+"""Results as text and as files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from mptalg.api import session
+from mptalg.core.results import Row, Tabular, cell_text, text_table
+from mptalg.core.signatures import checks_arguments
+from mptalg.formats.files import Location
+from mptalg.formats.reports import rows as formats
+from mptalg.formats.reports.rows import json_lines
+
+__all__ = ["Row", "cell_text", "check_report", "json_lines", "report", "text_table"]
+
+
+def check_report(path: Location) -> None:
+    """Refuse a path that `report` would refuse, before there is any work to lose."""
+    formats.is_json(session.check_target(path))
+
+
+@checks_arguments
+def report(path: Location, *results: Tabular | Iterable[Row]) -> None:
+    """Write the rows of these results to one file, in the format of its suffix."""
+    groups = [x.rows() if isinstance(x, Tabular) else x for x in results]
+    formats.write_rows(groups, session.check_target(path))

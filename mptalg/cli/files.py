@@ -1,0 +1,49 @@
+"""Commands that write models: convert and fmt."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from mptalg import api
+from mptalg.cli import options as o
+from mptalg.cli import output
+from mptalg.cli.program import command
+from mptalg.errors import printable
+
+
+@command
+def convert(
+    file: o.File,
+    target: Annotated[
+        Path,
+        Argument(
+            help="Its suffix picks .mpt, .eqn, .model or .txt (easy), .bmpt or .tex.",
+            show_default=False,
+        ),
+    ],
+    choice: o.Choice,
+    force: o.Force = False,
+) -> None:
+    """Write a model in another format."""
+    api.save(choice.models(file), target, overwrite=force)
+
+
+@command
+def fmt(
+    files: o.Files,
+    write: Annotated[
+        bool, Option("--write", "-w", help="Rewrite the files, and print nothing.")
+    ] = False,
+    only_check: Annotated[
+        bool, Option("--check", help="List the files that would change; exit 1 if any.")
+    ] = False,
+) -> None:
+    """Print .mpt files with regular spacing and indentation. Comments stay."""
+    results = api.fmt(files, write=write and not only_check)
+    if only_check:
+        for path in (changed := [one.path for one in results if one.changed]):
+            output.say(printable(str(path)))
+        raise Exit(1 if changed else 0)
+    if not write:
+        output.say("".join(one.text for one in results), end="")
