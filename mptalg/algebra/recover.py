@@ -10,7 +10,7 @@ import attrs
 
 from mptalg.core.constraints import connected
 from mptalg.core.polynomial import Rational
-from mptalg.core.residues import PRIME, GenericPoint, residue
+from mptalg.core.residues import GenericPoint
 from mptalg.core.tree import Equations, Fork, Leaf, Node, Nodes, Tree
 
 # Steps spent on deciding which way branches such as u(1−u) go at one fork.
@@ -38,7 +38,7 @@ def recovered(tree: Tree) -> Tree:
 
 
 def _binary_tree(equations: Equations) -> Nodes | None:
-    point = GenericPoint()
+    point = GenericPoint(terms for _, terms in equations.rows)
     branches = [
         _Branch(category, c, {x: (a, b) for x, a, b in factors}, point.term((1, factors)))
         for category, terms in equations.rows
@@ -54,8 +54,11 @@ def _binary_tree(equations: Equations) -> Nodes | None:
         elif found := _by_parameter(branches, path, point):
             name, yes, no = found
             nodes.append(Fork(name))
-            pending += [(no, path * (1 - point[name]) % PRIME), (yes, path * point[name] % PRIME)]
-        elif shares := _by_constant(branches, path):
+            pending += [
+                (no, path * (1 - point[name]) % point.prime),
+                (yes, path * point[name] % point.prime),
+            ]
+        elif shares := _by_constant(branches, path, point):
             weight, yes, no = shares
             nodes.append(Fork(weight))
             pending += [(no, path), (yes, path)]
@@ -64,8 +67,8 @@ def _binary_tree(equations: Equations) -> Nodes | None:
     return tuple(nodes)
 
 
-def _total(branches: Sequence[_Branch]) -> int:
-    return sum(residue(branch.constant) * branch.value for branch in branches) % PRIME
+def _total(branches: Sequence[_Branch], point: GenericPoint) -> int:
+    return sum(point.residue(branch.constant) * branch.value for branch in branches) % point.prime
 
 
 def _by_parameter(
@@ -78,7 +81,9 @@ def _by_parameter(
         yes = [branch for branch in branches if not branch.powers[name][1]]
         no = [branch for branch in branches if not branch.powers[name][0]]
         either = [branch for branch in branches if all(branch.powers[name])]
-        shares = _shares(either, yes, name, (path * point[name] - _total(yes)) % PRIME)
+        shares = _shares(
+            either, yes, name, (path * point[name] - _total(yes, point)) % point.prime, point
+        )
         if shares is None:
             continue
         for branch, share in zip(either, shares):
@@ -97,7 +102,7 @@ def _by_parameter(
 
 
 def _shares(
-    either: Sequence[_Branch], yes: Sequence[_Branch], name: str, missing: int
+    either: Sequence[_Branch], yes: Sequence[_Branch], name: str, missing: int, point: GenericPoint
 ) -> list[Rational] | None:
     """How much of each branch with both θ and 1−θ lies under θ, so that that side sums to 1.
 
@@ -134,7 +139,7 @@ def _shares(
         if k < len(groups):
             for amount in _amounts([either[i].constant for i in groups[k]]):
                 left = [x - float(amount) * value for x, value in zip(need, values[k])]
-                exact = (missing - residue(amount) * either[groups[k][0]].value) % PRIME
+                exact = (missing - point.residue(amount) * either[groups[k][0]].value) % point.prime
                 stack.append(((*chosen, amount), left, exact))
         elif not missing:
             shares: list[Rational] = [0] * len(either)
@@ -157,7 +162,7 @@ def _numeric(branch: _Branch, probe: Mapping[str, float]) -> float:
 
 
 def _by_constant(
-    branches: list[_Branch], path: int
+    branches: list[_Branch], path: int, point: GenericPoint
 ) -> tuple[Fraction, list[_Branch], list[_Branch]] | None:
     """Some of the branches that sum to a constant, and the others, each scaled to sum to 1."""
     for chosen in _candidate_groups(branches):
@@ -165,7 +170,7 @@ def _by_constant(
         no = [branch for i, branch in enumerate(branches) if i not in chosen]
         # If their sum is constant, it is its value where every parameter is 1.
         weight = Fraction(sum(b.constant for b in yes if not any(n for _, n in b.powers.values())))
-        if no and _total(yes) == residue(weight) * path % PRIME:
+        if no and _total(yes, point) == point.residue(weight) * path % point.prime:
             for side, share in (yes, weight), (no, 1 - weight):
                 for branch in side:
                     branch.constant = branch.constant / share if share else Fraction(1, len(side))

@@ -12,7 +12,7 @@ from typing import TypeAlias
 from mptalg.algebra.design import Design, unlabelled
 from mptalg.algebra.recover import recovered
 from mptalg.core.constraints import connected
-from mptalg.core.residues import PRIME, GenericPoint
+from mptalg.core.residues import GenericPoint
 from mptalg.core.tree import Fork, Leaf, Node, Nodes, Tree, relabel, subtree_ends
 
 Joins: TypeAlias = list[Fork | Design]
@@ -42,18 +42,25 @@ def is_saturated(tree: Tree) -> bool:
     return tree.is_binary and len(tree.labels) == tree.size == len(tree.parameters) + 1
 
 
+def proportional_labels(tree: Tree) -> dict[str, str]:
+    """For each label that can occur, the first one whose probability is a constant multiple."""
+    here = GenericPoint(tree.equations.values())
+    there, first = here.elsewhere(), dict[int, str]()
+    return {
+        label: first.setdefault(here.value(p) * pow(other, -1, here.prime) % here.prime, label)
+        for label, p in tree.equations.items()
+        if (other := there.value(p))
+    }
+
+
 def _merge_proportional(tree: Tree) -> Nodes:
     """Categories in a constant ratio tell nothing apart (the equality case of Proposition 3)."""
     if is_saturated(tree):
         return tree.nodes
-    here, there = GenericPoint(), GenericPoint()
-    there.update({name: here[name] ** 3 % PRIME for name in tree.parameters})
-    first: dict[int, str] = {}
-    merged = {
-        label: first.setdefault(here.value(p) * pow(there.value(p), -1, PRIME) % PRIME, label)
-        for label, p in tree.equations.items()
-    }
-    return tree.nodes if len(first) == len(merged) else relabel(tree.nodes, merged.__getitem__)
+    merged = proportional_labels(tree)
+    if all(label == first for label, first in merged.items()):
+        return tree.nodes
+    return relabel(tree.nodes, lambda label: merged.get(label, label))
 
 
 def _without_idle_forks(nodes: Nodes) -> Nodes:

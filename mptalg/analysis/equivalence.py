@@ -89,10 +89,12 @@ def _special_case(inner: Model, outer: Model, order: list[int]) -> bool:
     """Whether giving each parameter of `outer` its meaning in `inner` turns one into the other."""
     if not set(outer.parameters) <= set(inner.written_parameters):
         return False
-    meaning, point = inner.constraints.meaning, GenericPoint()
+    meaning = inner.constraints.meaning
+    equations = [polynomial.substitute(equation, meaning) for equation in outer.equations]
+    point = GenericPoint([*equations, *inner.equations])
     return all(
-        point.value(polynomial.substitute(equation, meaning)) == point.value(inner.equations[j])
-        for equation, j in zip(outer.equations, order)
+        point.value(equation) == point.value(inner.equations[j])
+        for equation, j in zip(equations, order)
     ) and all(
         _implied(inner.constraints, *(meaning(x) if isinstance(x, str) else x for x in (low, high)))
         for low, sign, high, _ in outer.constraints.relations()

@@ -240,7 +240,10 @@ def order_constraint(model: Model, chain: Sequence[str], n: Sizes, measure: str 
 
 def _exchangeable(model: Model, n: Sizes, first: str, second: str) -> bool:
     """Whether swapping them only permutes categories, and trees of equal size."""
-    swapped, point = naming.rename(model, [(first, second), (second, first)]), GenericPoint()
+    swapped, point = (
+        naming.rename(model, [(first, second), (second, first)]),
+        GenericPoint(model.equations),
+    )
 
     def trees(which: Model) -> Counter[object]:
         values = (sorted(map(point.value, tree.equations.values())) for tree in which.resolved)

@@ -15,6 +15,7 @@ from typing import TypeAlias
 import numpy as np
 
 from mptalg.algebra import compose, naming
+from mptalg.algebra.structure import proportional_labels
 from mptalg.analysis.complexity import fia
 from mptalg.checking.findings import (
     Finding,
@@ -30,7 +31,6 @@ from mptalg.checking.findings import (
 from mptalg.checking.verdicts import Approximation
 from mptalg.core.checks import check_choice
 from mptalg.core.model import Model, Sizes
-from mptalg.core.residues import PRIME, GenericPoint
 from mptalg.numeric.fia.volume import ln_beta
 
 Rationals: TypeAlias = Mapping[str, Fraction]
@@ -152,17 +152,11 @@ def _volume(model: Model, n: Sizes) -> Approximation:
 
 
 def proportional(model: Model, categories: Sequence[str]) -> bool:
-    here, there = GenericPoint(), GenericPoint()
-    there.update({name: pow(here[name], 3, PRIME) for name in model.parameters})
     chosen = {cell for category in categories for cell in model.find(category)}
-    values = [
-        (cell[0], here.value(p), there.value(p))
-        for cell, p in zip(model.cells, model.equations)
-        if cell in chosen
-    ]
     return all(
-        s != t or (a * d - b * c) % PRIME == 0
-        for (s, a, b), (t, c, d) in itertools.combinations(values, 2)
+        len({first for x, first in proportional_labels(tree).items() if (tree.name, x) in chosen})
+        < 2
+        for tree in model.resolved
     )
 
 

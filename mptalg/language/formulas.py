@@ -179,7 +179,8 @@ class Expansion:
 
 
 def sums_to_one(lines: Iterable[Line]) -> bool:
-    return GenericPoint().value([term for line in lines for term in line.terms]) == 1
+    terms = [term for line in lines for term in line.terms]
+    return bool(GenericPoint([terms]).value(terms) == 1)
 
 
 def checked_equations(lines: Sequence[Line], subject: str, others: Iterable[str] = ()) -> Equations:
@@ -211,7 +212,7 @@ def _sum_text(terms: Polynomial) -> str:
 
 def _cause(lines: Sequence[Line], terms: Polynomial, others: Iterable[str]) -> Diagnostic:
     """The likeliest slip, and the line that has it."""
-    point = GenericPoint()
+    point = GenericPoint([terms])
     seen: dict[tuple[str, int], Line] = {}
     repeats = [
         (line, first)

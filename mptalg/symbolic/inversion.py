@@ -14,10 +14,16 @@ from mptalg.core import polynomial
 from mptalg.core.constraints import connected
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Polynomial
+from mptalg.core.residues import SHORT, GenericPoint
 from mptalg.symbolic import modular
 from mptalg.symbolic.rank import entangled, gradients
 
-_MOST_COEFFICIENTS = 400
+# A system of up to `_FEW` coefficients is solved whole; one past the most takes too long.
+_FEW_COEFFICIENTS, _MOST_COEFFICIENTS = 50, 400
+# Numbers of neighbouring trees to try together. Designs most often have 4 in a condition.
+_WINDOWS = (4, 1, 2, 3, 6, 10)
+# Points beyond the number of coefficients, so that chance adds no identity.
+_SPARE_POINTS = 2
 
 
 def unproven(model: Model) -> set[str]:
@@ -45,7 +51,7 @@ def _evident(tree: Sequence[Polynomial], unknown: set[str]) -> set[str]:
         atoms = {atom for _, factors in equation for atom in factors if atom[0] in unknown}
         names = {name for name, _, _ in atoms}
         if len(names) == 1 and not names <= found and all(a + b == 1 for _, a, b in atoms):
-            found.update(gradients([equation], names, seed=1)[0])
+            found.update(gradients([equation], names, GenericPoint([equation], bits=SHORT))[0])
     return found
 
 
@@ -55,7 +61,8 @@ def _jointly_linear(trees: Sequence[Sequence[Polynomial]], unknown: set[str]) ->
     for members in connected(links):
         group = [trees[k] for k in members if isinstance(k, int)]
         # Large groups are tried in windows of neighbouring trees.
-        widths = [len(group)] if _size(group, unknown) <= 50 else [4, 1, 2, 3, 6, 10, len(group)]
+        few = _size(group, unknown) <= _FEW_COEFFICIENTS
+        widths = [len(group)] if few else [*_WINDOWS, len(group)]
         for width in widths:
             windows = (group[k : k + width] for k in range(0, len(group), width))
             small = (w for w in windows if _size(w, unknown) <= _MOST_COEFFICIENTS)
@@ -78,13 +85,16 @@ def _solve(trees: Sequence[Sequence[Polynomial]], unknown: set[str]) -> set[str]
     """
     present = sorted(set().union(*map(_names, trees)))
     names = [name for name in present if name in unknown]
-    count = _size(trees, unknown) + 2
-    draws = np.random.default_rng(1).integers(2, modular.PRIME, (len(present), count))
-    points = {x: row if x in unknown else row[:1] for x, row in zip(present, draws)}
+    count = _size(trees, unknown) + _SPARE_POINTS
+    equations = [equation for tree in trees for equation in tree[1:]]
+    points = GenericPoint(equations, bits=SHORT)
+    prime = points.prime
+    draws = np.random.default_rng(prime).integers(2, prime, (len(names), count))
+    points.coordinates.update(zip(names, draws))
     ones = np.ones(count, dtype=np.int64)
-    p = np.array([ones, *(modular.values(e, points, count) for t in trees for e in t[1:])]).T
-    p = p[:, modular.row_reduce(p)[1]]
-    identities = modular.null_space(np.hstack([p, *(p * points[x][:, None] for x in names)]))
+    p = np.array([ones, *(ones * points.value(equation) for equation in equations)]).T
+    p = p[:, modular.row_reduce(p, prime)[1]]
+    identities = modular.null_space(np.hstack([p, *(p * row[:, None] for row in draws)]), prime)
     forms = identities.reshape(len(identities), len(names) + 1, p.shape[1])[:, 1:]
-    system, leading = modular.row_reduce((forms * p[0] % modular.PRIME).sum(axis=2))
+    system, leading = modular.row_reduce((forms * p[0] % prime).sum(axis=2), prime)
     return {names[s] for s, row in zip(leading, system) if np.count_nonzero(row) == 1}

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from mptalg.core.arrays import Ints
-from mptalg.core.polynomial import Polynomial
-from mptalg.core.residues import residue
-
-PRIME = 2**31 - 1
 
 
-def row_reduce(matrix: Ints) -> tuple[Ints, list[int]]:
+def row_reduce(matrix: Ints, prime: int) -> tuple[Ints, list[int]]:
     """The non-zero rows of the reduced echelon form, and the columns of their leading ones."""
-    matrix = matrix % PRIME
+    matrix = matrix % prime
     leading: list[int] = []
     for column in range(matrix.shape[1]):
         top = len(leading)
@@ -23,9 +17,9 @@ def row_reduce(matrix: Ints) -> tuple[Ints, list[int]]:
         if not len(rows) or rows[-1] < top:
             continue
         source = rows[-1]
-        pivot = matrix[source, column:] * pow(int(matrix[source, column]), -1, PRIME) % PRIME
+        pivot = matrix[source, column:] * pow(int(matrix[source, column]), -1, prime) % prime
         block = matrix[rows, column:]
-        matrix[rows, column:] = (block - block[:, :1] * pivot) % PRIME
+        matrix[rows, column:] = (block - block[:, :1] * pivot) % prime
         matrix[source] = matrix[top]
         matrix[top, :column] = 0
         matrix[top, column:] = pivot
@@ -33,25 +27,11 @@ def row_reduce(matrix: Ints) -> tuple[Ints, list[int]]:
     return matrix[: len(leading)], leading
 
 
-def null_space(matrix: Ints) -> Ints:
+def null_space(matrix: Ints, prime: int) -> Ints:
     """A basis of the vectors that the matrix maps to 0, one in each row."""
-    reduced, leading = row_reduce(matrix)
+    reduced, leading = row_reduce(matrix, prime)
     free = np.setdiff1d(np.arange(matrix.shape[1]), leading, assume_unique=True)
     basis = np.zeros((len(free), matrix.shape[1]), dtype=np.int64)
     basis[np.arange(len(free)), free] = 1
-    basis[:, leading] = -reduced[:, free].T % PRIME
+    basis[:, leading] = -reduced[:, free].T % prime
     return basis
-
-
-def values(polynomial: Polynomial, points: Mapping[str, Ints], count: int) -> Ints:
-    """The polynomial at each of `count` points."""
-    total = np.zeros(count, dtype=np.int64)
-    for c, factors in polynomial:
-        term = np.full(count, residue(c, PRIME), dtype=np.int64)
-        for name, yes, no in factors:
-            for _ in range(yes):
-                term = term * points[name] % PRIME
-            for _ in range(no):
-                term = term * (1 - points[name]) % PRIME
-        total += term
-    return total % PRIME

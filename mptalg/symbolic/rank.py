@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -10,8 +11,11 @@ import numpy as np
 from mptalg.core import polynomial
 from mptalg.core.constraints import connected
 from mptalg.core.polynomial import Factor, Polynomial
-from mptalg.core.residues import GenericPoint, residue
-from mptalg.symbolic.modular import PRIME, row_reduce
+from mptalg.core.residues import SHORT, GenericPoint
+from mptalg.symbolic.modular import row_reduce
+
+# Rows are reduced in batches, as the first one mostly shows full rank.
+_LEAST_BATCH, _ROWS_PER_COLUMN = 1024, 4
 
 
 class Rank(NamedTuple):
@@ -21,7 +25,10 @@ class Rank(NamedTuple):
 
 
 def generic_rank(equations: Sequence[Polynomial], parameters: Sequence[str]) -> Rank:
-    """The rank at a random point modulo a prime. It can only err low, so a low one is confirmed."""
+    """The rank at a random point modulo a prime.
+
+    It can only err low, so a low one is confirmed at another point with another prime.
+    """
     present = {name for equation in equations for name in polynomial.names(equation)}
     separable = present - entangled(equations)
     names = [name for name in parameters if name not in separable]
@@ -60,27 +67,24 @@ def entangled(equations: Iterable[Polynomial]) -> set[str]:
 
 
 def gradients(
-    equations: Iterable[Polynomial], names: Collection[str], seed: int
+    equations: Iterable[Polynomial], names: Collection[str], point: GenericPoint
 ) -> list[dict[str, int]]:
-    """For each equation, its non-zero derivatives by these names at one random point."""
-    draw = GenericPoint()
+    """For each equation, its non-zero derivatives by these names."""
+    prime = point.prime
 
-    atoms: dict[Factor, tuple[int, int]] = {}
+    @functools.cache
+    def log_slope(name: str, a: int, b: int) -> int:
+        x: int = point[name]
+        return (a - (a + b) * x) * pow(x * (1 - x), -1, prime) % prime
+
     rows = []
     for equation in equations:
         row: dict[str, int] = {}
-        for c, factors in equation:
-            value = residue(c, PRIME)
-            for atom in factors:
-                if atom not in atoms:
-                    name, a, b = atom
-                    x = (draw[name] >> 40 * seed) % (PRIME - 2) + 2
-                    slope = (a - (a + b) * x) * pow(x * (1 - x), -1, PRIME) % PRIME
-                    atoms[atom] = pow(x, a, PRIME) * pow(1 - x, b, PRIME), slope
-                value = value * atoms[atom][0] % PRIME
-            for atom in factors:
-                if atom[0] in names:
-                    row[atom[0]] = (row.get(atom[0], 0) + value * atoms[atom][1]) % PRIME
+        for term in equation:
+            value = point.term(term)
+            for name, a, b in term[1]:
+                if name in names:
+                    row[name] = (row.get(name, 0) + value * log_slope(name, a, b)) % prime
         rows.append({name: slope for name, slope in row.items() if slope})
     return rows
 
@@ -88,7 +92,8 @@ def gradients(
 def _rank_at(equations: Sequence[Polynomial], names: Sequence[str], seed: int) -> Rank:
     if not names:
         return Rank(0, ())
-    rows = [row for row in gradients(equations, set(names), seed) if row]
+    point = GenericPoint(equations, seed, SHORT)
+    rows = [row for row in gradients(equations, set(names), point) if row]
     uses = dict.fromkeys(names, 0)
     for row in rows:
         for name in row:
@@ -98,12 +103,12 @@ def _rank_at(equations: Sequence[Polynomial], names: Sequence[str], seed: int) -
     index = {name: s for s, name in enumerate(columns)}
     reduced = np.zeros((0, len(columns)), dtype=np.int64)
     leading: list[int] = []
-    batch = max(4 * len(columns), 1024)
+    batch = max(_ROWS_PER_COLUMN * len(columns), _LEAST_BATCH)
     for start in range(0, len(rows), batch):
         matrix = np.zeros((len(some := rows[start : start + batch]), len(columns)), dtype=np.int64)
         where = [(j, index[name]) for j, row in enumerate(some) for name in row]
         matrix[tuple(zip(*where))] = [slope for row in some for slope in row.values()]
-        reduced, leading = row_reduce(np.vstack([reduced, matrix]))
+        reduced, leading = row_reduce(np.vstack([reduced, matrix]), point.prime)
         if len(leading) == len(columns):
             return Rank(len(leading), ())
     circuits = (

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mptalg.core.arrays import Flags, Floats
+from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.numeric.fit.optimum import Likelihood
 
 # A miss below this share of the scale is none. Near singular points, less takes very many steps.
@@ -65,7 +65,7 @@ class Matcher:
         theta, best = start.copy(), start.copy()
         miss, mu = np.full(len(p), np.inf), np.ones(len(p))
         met, stationary = np.zeros(len(p), dtype=np.bool_), np.zeros(len(p), dtype=np.bool_)
-        rows = np.arange(len(p))
+        rows: Ints = np.arange(len(p))
         for step in range(_MOST_STEPS):
             if step == _FREE_STEPS:
                 theta = best.copy()
@@ -76,7 +76,8 @@ class Matcher:
             met[rows] = norm <= self._least + self._rounding(p[rows], theta[rows], slopes)
             if not (unmet := ~met[rows]).any():
                 break
-            rows, r, norm, slopes, record = (x[unmet] for x in (rows, r, norm, slopes, record))
+            rows, record = rows[unmet], record[unmet]
+            r, norm, slopes = r[unmet], norm[unmet], slopes[unmet]
             move, promise = _damped_step(slopes, r, norm)
             stationary[rows] = record & (promise < _STATIONARY * norm**2)
             if step >= _FREE_STEPS:
@@ -127,6 +128,7 @@ def _damped_step(slopes: Floats, r: Floats, damping: Floats) -> tuple[Floats, Fl
     rows, _, count = slopes.shape
     system = np.concatenate([slopes, -r[:, :, None]], axis=2)
     ridge = damping[:, None, None] * np.eye(count, count + 1)
-    triangle = np.linalg.qr(np.concatenate([system, ridge], axis=1), mode="r")[:, :count]
+    factor = np.linalg.qr(np.concatenate([system, ridge], axis=1), mode="r")
+    triangle = np.asarray(factor)[:, :count]
     move = np.linalg.solve(triangle[:, :, :count], triangle[:, :, count:]).reshape(rows, count)
     return move, (triangle[:, :, count] ** 2).sum(axis=1)
