@@ -17,6 +17,7 @@ from mptalg.core.counts import Data
 from mptalg.core.model import Model
 from mptalg.core.results import Row, Tabular
 from mptalg.errors import listing, suggestion
+from mptalg.inference import sparse
 from mptalg.numeric.fit import precision
 from mptalg.numeric.fit.optimum import Likelihood, Optimum, Search
 from mptalg.symbolic.rank import generic_rank
@@ -177,10 +178,23 @@ class Fits(Tabular):
         return np.asarray(regular)
 
     @cached_property
+    def _tail(self) -> sparse.Tail:
+        df = np.maximum(self.df, 1)
+        return sparse.tail_of_fit(self.likelihood, self.optimum.theta, self.n, self.g2, df)
+
+    @cached_property
     def p(self) -> Floats:
-        """Of G² under the chi-square; NaN without degrees of freedom or with an active order."""
+        """Of G², by `method`; NaN without degrees of freedom or with an active order."""
         valid = (self.df > 0) & ~self._bounds[1].any(axis=1)
-        return np.where(valid, chi_square_tail(self.g2, np.maximum(self.df, 1)), np.nan)
+        return np.where(valid, self._tail.p, np.nan)
+
+    @cached_property
+    def method(self) -> list[str | None]:
+        """What gave each p: "chi-square", or "moments" where counts are too sparse for that."""
+        return [
+            None if missing else "moments" if corrected else "chi-square"
+            for missing, corrected in zip(np.isnan(self.p), self._tail.corrected)
+        ]
 
     def _chunks(self, size: int) -> list[slice]:
         return work.slices(len(self), max(1, size // (1 + len(self.model.parameters)) ** 2))
@@ -284,6 +298,8 @@ class Fits(Tabular):
                 if (key := flags[row].tobytes()) not in texts:
                     texts[key] = text.format(listing(names[k] for k in np.flatnonzero(flags[row])))
                 notes[row] += (texts[key],)
+        for row in np.flatnonzero(self._tail.cautious & np.isfinite(self.p)):
+            notes[row] += ("so few counts that p may be too large; the bootstrap gives a better p",)
         return notes
 
     def rows(self, intervals: bool = False) -> Iterator[Row]:
@@ -295,6 +311,7 @@ class Fits(Tabular):
                 "model": self.model.name,
                 **about,
                 **{name: column[k] for name, column in columns.items()},
+                "method": self.method[k],
                 "estimates": self.estimates[k],
                 "standard_errors": self.standard_errors[k],
                 **({"intervals": self.intervals[k]} if intervals else {}),
@@ -312,10 +329,3 @@ def fit(model: Model, data: Data, near: Floats | None = None) -> Fits:
         alike = local.kernel >= best.kernel - 1e-11 * data.counts.sum(axis=1)
         best.kernel[alike], best.theta[alike] = local.kernel[alike], local.theta[alike]
     return Fits(model, data, likelihood, precision.snapped(likelihood, data.counts, best))
-
-
-def chi_square_tail(statistic: Floats, df: Ints | int) -> Floats:
-    from scipy.special import chdtrc
-
-    tail: Floats = chdtrc(df, statistic)
-    return tail

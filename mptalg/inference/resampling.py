@@ -20,7 +20,8 @@ from mptalg.core.counts import Data
 from mptalg.core.model import Model, Sizes
 from mptalg.core.results import Row, Table, Tabular
 from mptalg.errors import MptError
-from mptalg.inference.fitting import ByParameter, Fits, chi_square_tail, fit
+from mptalg.inference.fitting import ByParameter, Fits, fit
+from mptalg.inference.sparse import chi_square_tail
 from mptalg.numeric.fit.optimum import Likelihood
 
 SAMPLES = 1000
@@ -120,7 +121,9 @@ class Bootstrap(Tabular):
     def rows(self) -> Iterator[Row]:
         for k, row in enumerate(self.fits.rows()):
             notes = tuple(note for note in row.pop("notes") if "bootstrap" not in note)
-            row.update(p=float(self.p[k]), standard_errors=self.standard_errors[k])
+            row.update(
+                p=float(self.p[k]), method="bootstrap", standard_errors=self.standard_errors[k]
+            )
             yield {
                 **row,
                 "intervals": self.intervals[k],
