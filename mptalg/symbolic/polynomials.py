@@ -1,0 +1,131 @@
+"""A model's probabilities as FLINT polynomials, and budgeted arithmetic on them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import flint
+
+from mptalg.core.model import Model
+from mptalg.core.polynomial import Polynomial, Rational
+from mptalg.symbolic.budget import Budget
+from mptalg.symbolic.formulas import Formula, Variable
+
+Poly: TypeAlias = Any
+"""A `flint.fmpq_mpoly`."""
+
+# In operations: one call from Python, and factoring, for each term and each variable in it.
+CALL, _FACTORING = 100, 150
+# A term holds a power for every variable of its ring, and so many fit into one operation.
+_VARIABLES_PER_OPERATION = 32
+
+
+def exact(value: Rational) -> Any:
+    return flint.fmpq(value.numerator, value.denominator)
+
+
+def fraction(value: Any) -> Fraction:
+    return Fraction(int(value.p), int(value.q))
+
+
+class Ring:
+    """Polynomials with rational coefficients in these variables. Its methods spend the budget."""
+
+    def __init__(self, variables: Iterable[Variable], budget: Budget) -> None:
+        self.variables = tuple(dict.fromkeys(variables))
+        self.place = {x: k for k, x in enumerate(self.variables)}
+        self.budget = budget
+        # FLINT wants at least one variable, and never sees a user's names.
+        self.context = flint.fmpq_mpoly_ctx.get(("x", len(self.variables) or 1), "degrevlex")
+        self.zero, self.one = self.context.constant(0), self.context.constant(1)
+        self._width = 1 + len(self.variables) // _VARIABLES_PER_OPERATION
+
+    def __getitem__(self, name: Variable) -> Poly:
+        return self.context.gen(self.place[name])
+
+    def constant(self, value: Rational) -> Poly:
+        return self.context.constant(exact(value))
+
+    def expand(self, equation: Polynomial) -> Poly:
+        """A sum of branches c Π θ^a (1−θ)^b, multiplied out."""
+        total = self.zero
+        for c, factors in equation:
+            terms = math.prod(no + 1 for _, _, no in factors)
+            self.budget.spend(CALL * len(factors) + (terms + len(total)) * self._width)
+            term = self.constant(c)
+            for name, yes, no in factors:
+                x = self[name]
+                term = term * x**yes if yes else term
+                term = term * (1 - x) ** no if no else term
+            total = total + term
+        return total
+
+    def probabilities(self, model: Model) -> list[Poly]:
+        """In the order of `model.cells`. The ring must have the model's parameters."""
+        return [self.expand(equation) for equation in model.equations]
+
+    def of(self, formula: Formula) -> Poly:
+        terms = {}
+        for c, powers in formula:
+            exponents = [0] * self.context.nvars()
+            for x, k in powers:
+                exponents[self.place[x]] = k
+            terms[tuple(exponents)] = exact(c)
+        return self.context.from_dict(terms)
+
+    def plain(self, poly: Poly) -> Formula:
+        return tuple(
+            (fraction(c), tuple((x, int(k)) for x, k in zip(self.variables, powers) if k))
+            for powers, c in poly.terms()
+        )
+
+    def degrees(self, poly: Poly) -> dict[Variable, int]:
+        """Of the variables that occur."""
+        return {x: int(k) for x, k in zip(self.variables, poly.degrees()) if k > 0}
+
+    def derivative(self, poly: Poly, name: Variable) -> Poly:
+        return poly.derivative(self.place[name])
+
+    def value(self, poly: Poly, point: Mapping[Variable, Rational]) -> Fraction:
+        """Variables that the point lacks are 0."""
+        return fraction(poly(*[exact(point.get(x, 0)) for x in self.variables or ("",)]))
+
+    def times(self, first: Poly, second: Poly) -> Poly:
+        self.budget.spend(CALL + len(first) * len(second) * self._width)
+        return first * second
+
+    def coefficients(self, poly: Poly, name: Variable) -> list[Poly]:
+        """Of the powers of this variable, from the 0th up."""
+        place, found = self.place[name], list[Poly]()
+        while poly or not found:
+            self.budget.spend(CALL + len(poly) * self._width)
+            found.append(poly.subs({place: 0}))
+            poly = poly.derivative(place) / len(found)
+        return found
+
+    def substitute(self, poly: Poly, name: Variable, numerator: Poly, denominator: Poly) -> Poly:
+        """The polynomial at name = numerator/denominator, times denominator^degree."""
+        *lower, total = self.coefficients(poly, name)
+        scale = self.one
+        for coefficient in reversed(lower):
+            scale = self.times(scale, denominator)
+            total = self.times(total, numerator) + self.times(coefficient, scale)
+        return total
+
+    def factor(self, poly: Poly) -> tuple[Fraction, list[tuple[Poly, int]]]:
+        """The constant, and each irreducible factor with its power."""
+        if poly.is_constant():
+            return fraction(poly.leading_coefficient()) if poly else Fraction(0), []
+        self.budget.spend(_FACTORING * (len(poly) + 4) * len(self.degrees(poly)))
+        scalar, factors = poly.factor()
+        return fraction(scalar), [(factor, int(power)) for factor, power in factors]
+
+    def cancel(self, numerator: Poly, denominator: Poly) -> tuple[Poly, Poly]:
+        """In lowest terms, and the denominator's leading coefficient is 1."""
+        self.budget.spend(CALL + _FACTORING * (len(numerator) + len(denominator)))
+        common = numerator.gcd(denominator)
+        common = common * (denominator / common).leading_coefficient()
+        return numerator / common, denominator / common
