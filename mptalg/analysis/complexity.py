@@ -9,22 +9,23 @@ from concurrent.futures import Executor
 import attrs
 import numpy as np
 
+from mptalg.algebra.compose import where
 from mptalg.algebra.design import Design
 from mptalg.algebra.structure import independent_parts
-from mptalg.analysis.identification import trade_off_text, twins_text
+from mptalg.analysis.identification import trade_off_text
 from mptalg.analysis.reduction import reduce
+from mptalg.analysis.twins import doubt_text, search_twins, twins_text
 from mptalg.core.checks import check_choice, generator, positive
 from mptalg.core.constraints import relations_text
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import UnavailableError
-from mptalg.numeric.fia.integral import Estimate, integrate
+from mptalg.numeric.fia.integral import Estimate, even_sampler, integrate
 from mptalg.numeric.fia.integrand import Integrand
 from mptalg.numeric.fia.overlap import overlap
-from mptalg.numeric.fia.volume import Volume, decompose
+from mptalg.numeric.fia.volume import Volume, check_widths, decompose
 from mptalg.numeric.nml import estimate as nml_estimate
 from mptalg.numeric.nml import exact as nml_exact
 from mptalg.numeric.nml.data_sets import count_text
-from mptalg.symbolic.inversion import unproven
 from mptalg.symbolic.rank import generic_rank
 
 FIA_TOL, NML_TOL = 1e-3, 1e-2
@@ -33,6 +34,9 @@ NML_METHODS = ("auto", "exact", "direct", "estimate")
 BUDGET = 60.0
 """Nominal CPU seconds, counted in operations and not on a clock, so that results reproduce."""
 EXACT_BUDGET = 10_000.0
+_NANOSECONDS = 1e9
+# Of the budget, for counting twins. A point costs more there, but most models have one count.
+_COUNTING_SHARE = 0.3
 
 
 @attrs.frozen
@@ -82,8 +86,9 @@ def fia(
     check_choice(method, FIA_METHODS, "method")
     sizes, rng = model.sizes(n), generator(seed)
     tol = positive(FIA_TOL if tol is None else tol, "tol")
-    budget = 1e9 * positive(budget, "the budget")
+    budget = _NANOSECONDS * positive(budget, "the budget")
     design = Design.of(model, sizes)
+    check_widths(design)
     if method == "auto":
         volume = decompose(design)
     else:
@@ -93,38 +98,68 @@ def fia(
     estimates = [Estimate(volume.closed - volume.rank / 2 * math.log(2 * math.pi))]
     for group in groups:
         share = tol / len(group) / math.sqrt(len(groups))
-        value, error = _log_volume(group, share, rng, budget / len(groups), notes)
+        part = _with_full_rank(group, notes)
+        value, error = _log_volume(part, share, rng, budget / len(groups), notes)
         estimates.append(Estimate(len(group) * value, len(group) * error))
     return _total("C_FIA", estimates, "qmc", sizes, tol, notes)
 
 
-def _log_volume(
-    group: Sequence[Design], tol: float, rng: np.random.Generator, budget: float, notes: list[str]
-) -> Estimate:
+def _with_full_rank(group: Sequence[Design], notes: list[str]) -> Design:
+    """The first of these alike parts, or else an equivalent of it that has full rank."""
     design = group[0]
-    if trade_offs := generic_rank(design.equations, design.parameters).trade_offs:
-        found = reduce(design.model)
-        if found is None:
-            raise UnavailableError(
-                f"not identified ({'; '.join(map(trade_off_text, trade_offs))}), "
-                "and no equivalent identified model was found",
-                help="add a constraint (`check` suggests one), or use C_NML, which needs none",
-            )
-        relations = []
-        for part in group:
-            names = dict(zip(design.parameters, part.parameters))
-            relations += [relation.renamed(names.__getitem__) for relation in found.relations]
-        notes.append(
-            f"not identified; measured as the equivalent model where {relations_text(relations)}"
+    trade_offs = generic_rank(design.equations, design.parameters).trade_offs
+    if not trade_offs:
+        return design
+    found, converged = reduce(design.model)
+    if found is None:
+        outcome = (
+            "no equivalent identified model was found"
+            if converged
+            else "the search for an equivalent identified model did not converge"
         )
-        design = Design.of(found.model, design.sizes)
+        raise UnavailableError(
+            f"not identified ({'; '.join(map(trade_off_text, trade_offs))}), and {outcome}",
+            help="add a constraint (`check` suggests one), or use C_NML, which needs none",
+        )
+    relations = []
+    for part in group:
+        names = dict(zip(design.parameters, part.parameters))
+        relations += [relation.renamed(names.__getitem__) for relation in found.relations]
+    notes.append(
+        f"not identified; measured as the equivalent model where {relations_text(relations)}"
+    )
+    return Design.of(found.model, design.sizes)
+
+
+def _log_volume(
+    design: Design, tol: float, rng: np.random.Generator, budget: float, notes: list[str]
+) -> Estimate:
+    """Of a design with full rank, with each distribution counted once."""
     if not design.parameters:
         return Estimate(0.0)
-    integrand = Integrand(design)
-    if not unproven(design.model):
-        return integrate(integrand, tol, rng, budget)
-    integral = integrate(integrand, 0.7 * tol, rng, 0.7 * budget)
-    share, twins = overlap(design, integrand, max(0.7 * tol, integral.error / 2), rng, 0.3 * budget)
+    search = search_twins(design.model)
+    twins = search.twins
+    if search.cuts:
+        design = Design(where(design.model, search.cuts), design.sizes)
+        search = search_twins(design.model)
+    # Two independent errors of this size make up the tolerance.
+    half = tol / math.sqrt(2)
+    if search.unseen <= half:
+        share = Estimate(0.0, search.unseen)
+        integral = integrate(Integrand(design), math.sqrt(tol**2 - share.error**2), rng, budget)
+    else:
+        counting = _COUNTING_SHARE * budget
+        integral = integrate(Integrand(design), half, rng, budget - counting)
+        # A count much more precise than the integral would be wasted.
+        enough = max(half, integral.error / 2)
+        sampler = even_sampler(design, rng, counting)
+        counted = overlap(search.blocks, sampler, enough, rng, counting)
+        if counted.log_share is None:
+            raise UnavailableError(
+                doubt_text(counted),
+                help="add a constraint that identifies the model, or use C_NML, which needs none",
+            )
+        share, twins = counted.log_share, twins or counted.twins
     if twins:
         notes.append(f"many-to-one ({twins_text(twins)}); each distribution is counted once")
     return Estimate(integral.value + share.value, math.hypot(integral.error, share.error))
@@ -149,7 +184,7 @@ def nml(
     if budget is None:
         budget = EXACT_BUDGET if method in ("exact", "direct") else BUDGET
     tol = positive(NML_TOL if tol is None else tol, "tol")
-    budget = 1e9 * positive(budget, "the budget")
+    budget = _NANOSECONDS * positive(budget, "the budget")
     design = Design.of(model, sizes)
     groups = _alike([design] if method == "direct" and design.sizes else independent_parts(design))
     reach = budget * (exact_share if method == "auto" else 1) / max(len(groups), 1)

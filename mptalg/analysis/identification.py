@@ -4,24 +4,39 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import attrs
-import numpy as np
 
 from mptalg.algebra.compose import where
 from mptalg.algebra.design import Design
+from mptalg.algebra.symmetry import HALF, inner_point
 from mptalg.analysis.equivalence import nested
 from mptalg.analysis.reduction import reduce
+from mptalg.analysis.twins import search_twins, twins_text
 from mptalg.core.constraints import Relation, relations_text
-from mptalg.core.evidence import Verdict
+from mptalg.core.evidence import Evidence, Verdict, weakest
 from mptalg.core.model import Model
-from mptalg.errors import MptError, listing, plural
-from mptalg.numeric.fia.integrand import Integrand
-from mptalg.numeric.fia.overlap import Twins, overlap
+from mptalg.errors import MptError, UnavailableError, listing, plural
+from mptalg.numeric.fia.overlap import Twins
+from mptalg.numeric.fia.volume import decompose
 from mptalg.symbolic.inversion import unproven
 from mptalg.symbolic.rank import generic_rank
+
+# Each constraint that is tried against twins costs a whole search for them.
+_MOST_TRIED = 8
+_PRICES = {
+    True: "keeps every distribution",
+    False: "is a real restriction",
+    None: "may be a real restriction",
+}
+
+
+class Cure(NamedTuple):
+    constraints: str
+    lossless: bool | None
+    """Whether they keep every distribution; None if that is undecided."""
 
 
 @attrs.frozen(slots=False)
@@ -33,32 +48,41 @@ class Identification:
     """Groups of parameters that can move together without changing any probability."""
     twins: Twins | None
     """For a many-to-one model of full rank, two points with the same distribution."""
-    method: str
-    """"exact", or "numerical" if only a search speaks for or against twins."""
+    evidence: Evidence
+    cause: str = ""
+    """Why it is undecided, if it is."""
+
+    @property
+    def verdict(self) -> Verdict:
+        """On whether almost every distribution comes from one parameter point only."""
+        if self.trade_offs or self.twins:
+            return Verdict.REFUTED
+        return Verdict.UNDECIDED if self.cause else Verdict.HOLDS
 
     @property
     def identified(self) -> bool:
-        """Whether almost every distribution comes from one parameter point only."""
-        return self.rank == len(self.parameters) and self.twins is None
+        """The verdict as true or false. An undecided one raises `UnavailableError`."""
+        if self.verdict == Verdict.UNDECIDED:
+            raise UnavailableError(f"whether the model is identified is {self.summary()}")
+        return self.verdict == Verdict.HOLDS
+
+    @property
+    def method(self) -> str:
+        return "exact" if self.evidence == Evidence.PROVED else "numerical"
 
     @cached_property
-    def cure(self) -> tuple[str, bool] | None:
-        """Constraints that remove the fault, and whether they keep every distribution."""
+    def cure(self) -> Cure | None:
+        """Constraints that remove the fault, if any are found."""
         if self.twins:
-            return _cure_twins(self.model, self.twins)
-        model = _design(self.model).model
-        unreachable = [x for x in self.parameters if x not in model.parameters]
-        for lossless in (True, False) if self.trade_offs else ():
-            if found := reduce(model, lossless):
-                fixed = (Relation(name, "=", Fraction(1, 2)) for name in unreachable)
-                return relations_text([*found.relations, *fixed]), lossless
-        return None
+            return _cure_twins(self.model)
+        return _cure_rank(self.model) if self.trade_offs else None
 
     def summary(self) -> str:
-        if self.identified:
-            return (
-                f"identified ({'proved' if self.method == 'exact' else 'a search found no twins'})"
-            )
+        if self.verdict == Verdict.UNDECIDED:
+            return f"undecided, though the rank is full: {self.cause}"
+        if self.verdict == Verdict.HOLDS:
+            proved = self.evidence == Evidence.PROVED
+            return f"identified ({'proved' if proved else 'a search found no twins'})"
         if self.twins:
             return f"not identified, though the rank is full: {twins_text(self.twins)}"
         size = f"{plural(len(self.parameters), 'parameter')} but rank {self.rank}"
@@ -71,18 +95,26 @@ class Identification:
         if trading and (others := [name for name in self.parameters if name not in trading]):
             lines.append(f"not affected, and so at least locally identified: {listing(others)}")
         if self.cure:
-            constraints, lossless = self.cure
-            price = "keeps every distribution" if lossless else "is a real restriction"
-            lines.append(f"a cure that {price}: where {constraints}")
+            lines.append(
+                f"a cure that {_PRICES[self.cure.lossless]}: where {self.cure.constraints}"
+            )
         return lines
 
 
 def identify(model: Model) -> Identification:
     rank, trade_offs = generic_rank(model.equations, model.parameters)
-    searched = not trade_offs and bool(unproven(model))
-    twins = _twins(model) if searched else None
-    method = "numerical" if searched else "exact"
-    return Identification(model, model.parameters, rank, trade_offs, twins, method)
+    proved = Identification(model, model.parameters, rank, trade_offs, None, Evidence.PROVED)
+    if trade_offs or not unproven(model):
+        return proved
+    searches = []
+    for part in _parts(model):
+        searches.append(search := search_twins(part))
+        if search.twins:
+            others = inner_point(model.constraints, model.parameters)
+            twins = Twins(*(others | point for point in search.twins))
+            return attrs.evolve(proved, twins=twins, evidence=search.evidence)
+    cause = next((search.doubt for search in searches if search.doubt), "")
+    return attrs.evolve(proved, evidence=weakest(*(s.evidence for s in searches)), cause=cause)
 
 
 def trade_off_text(group: Iterable[str]) -> str:
@@ -92,42 +124,65 @@ def trade_off_text(group: Iterable[str]) -> str:
     )
 
 
-def twins_text(twins: Twins) -> str:
-    moved = [x for x in twins.first if abs(twins.first[x] - twins.second[x]) > 1e-4]
-    first, second = (", ".join(f"{x} = {point[x]:.3g}" for x in moved) for point in twins)
-    rest = ", ".join(f"{x} = {value:.3g}" for x, value in twins.first.items() if x not in moved)
-    if len(twins.first) - len(moved) > 4:
-        rest = "the others have certain values"
-    return f"{first} predicts the same as {second}{rest and ' when ' + rest}"
-
-
 def _design(model: Model) -> Design:
     return Design.of(model, [1] * len(model.trees))
 
 
-def _twins(model: Model) -> Twins | None:
-    design, rng = _design(model), np.random.default_rng(0)
-    integrand = Integrand(design)
-    if integrand.dimensions > 6:
-        integrand.adapt(rng, budget=1e9)
-    return overlap(design, integrand, 5e-4, rng, budget=3e9, first_only=True).twins
+def _parts(model: Model) -> list[Model]:
+    """Those that C_FIA integrates. Twins of the model are twins of one of them."""
+    return [part.model for part in decompose(_design(model)).parts]
 
 
-def _cure_twins(model: Model, twins: Twins) -> tuple[str, bool] | None:
+def _cure_rank(model: Model) -> Cure | None:
+    reachable = _design(model).model
+    fixed = [Relation(x, "=", HALF) for x in model.parameters if x not in reachable.parameters]
+    if found := reduce(reachable).found:
+        return Cure(relations_text([*found.relations, *fixed]), True)
+    if found := reduce(reachable, lossless=False).found:
+        lossless = _keeps_all(reachable, found.model)
+        return Cure(relations_text([*found.relations, *fixed]), lossless)
+    return None
+
+
+def _cure_twins(model: Model) -> Cure | None:
+    relations: list[Relation] = []
+    lossless: set[bool | None] = set()
+    for whole in _parts(model):
+        cuts = search_twins(whole).cuts
+        part = where(whole, cuts)
+        relations += cuts
+        if (search := search_twins(part)).doubt:
+            return None
+        if search.twins:
+            if (relation := _separating(part, search.twins)) is None:
+                return None
+            relations.append(relation)
+            lossless.add(_keeps_all(part, where(part, [relation])))
+    if False in lossless:
+        return Cure(relations_text(relations), False)
+    return Cure(relations_text(relations), None if None in lossless else True)
+
+
+def _separating(model: Model, twins: Twins) -> Relation | None:
+    """A constraint that only one of these twins obeys, and that leaves no others."""
     first, second = twins
-    halves = [
-        Relation(x, "<", Fraction(1, 2)) for x in first if (first[x] < 0.5) != (second[x] < 0.5)
-    ]
+    halves = [Relation(x, "<", HALF) for x in first if (first[x] < HALF) != (second[x] < HALF)]
     swaps = [
         Relation(x, "<", y)
         for x, y in itertools.combinations(first, 2)
         if (first[x] < first[y]) != (second[x] < second[y])
     ]
-    for relation in [*halves, *swaps][:8]:
+    for relation in [*halves, *swaps][:_MOST_TRIED]:
         try:
             candidate = where(model, [relation])
         except MptError:
             continue
-        if not _twins(candidate):
-            return relations_text([relation]), nested(model, candidate).verdict == Verdict.HOLDS
+        search = search_twins(candidate)
+        if not search.twins and not search.doubt:
+            return relation
     return None
+
+
+def _keeps_all(model: Model, restricted: Model) -> bool | None:
+    answer = nested(model, restricted)
+    return None if answer.verdict == Verdict.UNDECIDED else answer.holds

@@ -11,6 +11,7 @@ from mptalg.analysis.equivalence import Answer
 from mptalg.analysis.identification import Identification
 from mptalg.api.model import Model, Models, listed
 from mptalg.checking.claims import shared_names
+from mptalg.core.evidence import Verdict
 from mptalg.core.results import Row, Table
 from mptalg.core.signatures import checks_arguments
 from mptalg.errors import listing
@@ -38,7 +39,8 @@ def _row(model: Model) -> Row:
         "trees": [{"name": name, "categories": list(own)} for name, own in model.layout.items()],
         "parameters": list(model.parameters),
         "rank": found.rank,
-        "identified": found.identified,
+        "identified": None if found.verdict == Verdict.UNDECIDED else found.identified,
+        "evidence": str(found.evidence),
         "trade_offs": [list(group) for group in found.trade_offs],
         "notes": found.explanation() + _lookalikes(model),
     }

@@ -7,19 +7,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mptalg.algebra.design import Design
 from mptalg.core import work
 from mptalg.core.arrays import LANES, Floats
 from mptalg.errors import UnavailableError
 from mptalg.numeric import sobol
 from mptalg.numeric.fia.integrand import Integrand, grouped
 
+# With this many, the truth lies within 2 estimated standard errors 94 times in 100, not 95.
 REPLICATES = 32
-_CHUNK = 4e6
+# A chunk takes about this many nanoseconds, and its points stay in the processor's cache.
+_CHUNK, _CHUNK_POINTS = 4e6, 2**16
+# Of each replicate. The Sobol points have 32 bits, and lose their balance long before those end.
+_MOST_POINTS = 2**26
 # Below this effective size the spread of the replicates says little about the error.
 _LEAST_EFFECTIVE_SIZE = 500
 # With a smaller share of effective points, it pays to sample groups of parameters apart.
 _HOPELESS = 0.03
-_ROUNDING = 1e-11
+# With a larger one, a warp could save little.
+_EVEN = 0.25
+# A pivot this small beside its diagonal entry has fewer than five good digits.
+_DOUBTFUL_PIVOT = 1e-11
+# Plain points that start within this factor of the tolerance reach it sooner than a warp is fitted.
+_NEAR_ENOUGH = 5
+# Of the budget, for fitting each warp.
+_ADAPTING_SHARE = 1 / 8
+# Stopping at the first error below the tolerance would favour errors that are too small by chance.
+_MARGIN = 0.9
+# Sobol points are balanced at powers of 2. Past this count that matters less than overshooting.
+_DOUBLING_UP_TO, _LEAST_GROWTH = 2**13, 1.2
 
 
 class Estimate(NamedTuple):
@@ -39,7 +55,7 @@ class _Sums:
         self.logs = np.full((REPLICATES, 3), -np.inf)
 
     def extend_to(self, count: int) -> None:
-        most = max(LANES, min(int(_CHUNK / self.integrand.cost), 2**16) // LANES * LANES)
+        most = max(LANES, min(int(_CHUNK / self.integrand.cost), _CHUNK_POINTS) // LANES * LANES)
         new = count - self.count
         groups = work.slices(REPLICATES, max(1, most // new))
         starts = range(self.count, count, most)
@@ -52,9 +68,11 @@ class _Sums:
     def _chunk(self, chunk: tuple[slice, int, int]) -> tuple[slice, Floats]:
         group, start, count = chunk
         sample = self.integrand.sample(self.keys[group], start, count)
-        top = max(float(sample.log_weight.max()), -1e300)
+        top = float(sample.log_weight.max())
+        if top == -math.inf:
+            return group, np.full_like(self.logs[group], -np.inf)
         weight = np.exp(sample.log_weight - top)
-        doubtful = weight * (sample.pivot_ratio < 1e-11)
+        doubtful = weight * (sample.pivot_ratio < _DOUBTFUL_PIVOT)
         sums = [weight.sum(1), np.einsum("ij,ij->i", weight, weight), doubtful.sum(1)]
         with np.errstate(divide="ignore"):
             return group, np.log(sums).T + top * np.array([1, 2, 1])
@@ -65,9 +83,9 @@ class _Sums:
             return Estimate(-math.inf, math.inf)
         means = np.exp(self.logs[:, 0] - top)
         error = means.std(ddof=1) / means.mean() / math.sqrt(REPLICATES)
-        return Estimate(
-            float(top + math.log(means.mean() / self.count)), max(float(error), _ROUNDING)
-        )
+        # The spread knows nothing of a dip that no point has hit, as beside a rare branch.
+        unseen = 1 / (REPLICATES * self.count)
+        return Estimate(float(top + math.log(means.mean() / self.count)), max(float(error), unseen))
 
     def shares(self) -> tuple[float, float]:
         """The effective sample size, and the share of the integral that rounding may have bent."""
@@ -79,7 +97,28 @@ class _Sums:
 
 def _affordable(integrand: Integrand, budget: float) -> int:
     """The points of each replicate."""
-    return min(max(LANES, int(budget / integrand.cost / REPLICATES) // LANES * LANES), 2**26)
+    return min(max(LANES, int(budget / integrand.cost / REPLICATES) // LANES * LANES), _MOST_POINTS)
+
+
+def _adapted_sums(integrand: Integrand, rng: np.random.Generator, budget: float) -> _Sums:
+    """The first sums with a fitted warp, or of the grouped integrand if those are poor."""
+    integrand.adapt(rng, _ADAPTING_SHARE * budget)
+    sums = _Sums(integrand, rng)
+    sums.extend_to(min(_affordable(integrand, budget), 4 * LANES))
+    if sums.shares()[0] < _HOPELESS * REPLICATES * sums.count and (better := grouped(integrand)):
+        better.adapt(rng, _ADAPTING_SHARE * budget)
+        sums = _Sums(better, rng)
+        sums.extend_to(LANES)
+    return sums
+
+
+def even_sampler(design: Design, rng: np.random.Generator, budget: float) -> Integrand:
+    """An integrand whose weights are even enough for its points to stand for the Fisher measure."""
+    sums = _Sums(Integrand(design), rng)
+    sums.extend_to(LANES)
+    if sums.shares()[0] < _EVEN * REPLICATES * sums.count:
+        sums = _adapted_sums(sums.integrand, rng, budget)
+    return sums.integrand
 
 
 def integrate(
@@ -92,22 +131,15 @@ def integrate(
     most = _affordable(integrand, budget)
     sums = _Sums(integrand, rng)
     sums.extend_to(min(most, 2 * LANES))
-    if sums.estimate().error > 5 * tol:
-        integrand.adapt(rng, budget / 8)
-        sums = _Sums(integrand, rng)
-        sums.extend_to(min(most, 4 * LANES))
-        if sums.shares()[0] < _HOPELESS * REPLICATES * sums.count and (
-            better := grouped(integrand)
-        ):
-            better.adapt(rng, budget / 8)
-            sums, most = _Sums(better, rng), _affordable(better, 0.8 * budget)
-            sums.extend_to(LANES)
-    # Stopping at the first error below tol would favour errors that are too small by chance.
+    if sums.estimate().error > _NEAR_ENOUGH * tol:
+        sums = _adapted_sums(integrand, rng, budget)
+        if sums.integrand is not integrand:
+            most = _affordable(sums.integrand, (1 - 2 * _ADAPTING_SHARE) * budget)
     while sums.count < most and (
-        (excess := sums.estimate().error / (0.9 * tol)) > 1
+        (excess := sums.estimate().error / (_MARGIN * tol)) > 1
         or sums.shares()[0] < _LEAST_EFFECTIVE_SIZE
     ):
-        growth = 2.0 if sums.count < 2**13 else min(2.0, max(1.2, excess**2))
+        growth = 2.0 if sums.count < _DOUBLING_UP_TO else min(2.0, max(_LEAST_GROWTH, excess**2))
         sums.extend_to(min(most, int(sums.count * growth)) // LANES * LANES)
     estimate, (size, doubtful) = sums.estimate(), sums.shares()
     if doubtful > max(estimate.error, tol):

@@ -8,8 +8,12 @@ from typing import NamedTuple
 from mptalg.algebra.design import Design
 from mptalg.algebra.structure import as_joins, independent_parts, multinomial_categories
 from mptalg.core.tree import Fork
+from mptalg.errors import UnavailableError
 from mptalg.numeric.region import in_angles, log_volume, region_of
 from mptalg.symbolic.rank import generic_rank
+
+# A range that is narrower, beside its upper end, has fewer than six good digits in floating point.
+_NARROWEST = 1e-10
 
 
 class Volume(NamedTuple):
@@ -22,6 +26,15 @@ class Volume(NamedTuple):
 
 def ln_beta(a: float, b: float) -> float:
     return math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+
+
+def check_widths(design: Design) -> None:
+    for name, (low, high) in design.model.constraints.ranges.items():
+        if high - low < _NARROWEST * max(float(high), _NARROWEST):
+            raise UnavailableError(
+                f"the range of `{name}` is too narrow for floating-point arithmetic",
+                help="fix it at one value",
+            )
 
 
 def decompose(design: Design) -> Volume:
