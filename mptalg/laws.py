@@ -1,6 +1,7 @@
 """The statements of Wu, Myung and Batchelder (2010), as functions to apply to your own models.
 
-Each returns a `Finding` with `left`, `right`, `error`, `verdict` and `failed_preconditions`.
+Each returns a `Finding` with `left`, `right`, `error`, `verdict`, `evidence` and
+`failed_preconditions`.
 """
 
 from mptalg.checking.findings import Finding
@@ -25,7 +26,7 @@ from mptalg.checking.propositions import (
     proposition_8,
     proposition_9,
 )
-from mptalg.checking.verdicts import Verdict
+from mptalg.core.evidence import Verdict
 
 __all__ = [
     "Finding",

@@ -1,5 +1,8 @@
+import subprocess
+import sys
 from pathlib import Path
 
+import attrs
 import pytest
 from hypothesis import given
 from hypothesis.errors import InvalidArgument
@@ -111,3 +114,106 @@ def test_a_case_that_the_given_cannot_judge_is_no_example():
 def test_deep_claims(head):
     assert verify(f"{head}assert {'not ' * 3001} 1 > 2")
     assert verify(f"{head}assert {'ln(3 + ' * 1000}1{')' * 1000} > 1")
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict", "evidence"),
+    [
+        ("assert 1 / 10^30 > 0", "holds", "proved"),
+        ("assert 1/3 == 0.333333333333", "refuted", "proved"),
+        ("assert 10^400 < 10^400 + 1", "holds", "proved"),
+        ("assert nml(coin, 5) / 10^12 < nml(coin, 6) / 10^12", "holds", "numerical"),
+        ("assert nml(coin, 5) / 10^12 == nml(coin, 6) / 10^12", "refuted", "numerical"),
+        ("assert ln(10^20) * 10^12 == 20 * 10^12 * ln(10)", "holds", "numerical"),
+        ("assert dim(m) == 2 and nml(coin, 5) > 1", "holds", "numerical"),
+        ("assert dim(m) == 2 or nml(coin, 5) > 1", "holds", "proved"),
+        ("assert nested(m, n)", "holds", "numerical"),
+        ("assert not disjoint(m, n)", "holds", "proved"),
+        ("property p(k: 1..5) assert dim(layer(coin, k)) == 1", "holds", "exhaustive"),
+        ("property p(A: tree) assert dim(A) >= 0", "holds", "sampled"),
+        ("property p(A: tree) assert dim(A) < 2", "refuted", "proved"),
+        ("property p(A: tree) assert nml(A, 2) < 1", "refuted", "numerical"),
+    ],
+)
+def test_every_verdict_says_what_it_rests_on(claim, verdict, evidence):
+    row = next(verify(PRELUDE + claim).rows())
+    assert (row["verdict"], row["evidence"]) == (verdict, evidence)
+
+
+def test_a_number_shrinks_to_the_least_that_refutes():
+    assert "let n = 4321\n" in verify("property p(n: 1..100000) assert n < 4321")[0].counterexample
+
+
+@pytest.mark.parametrize("false_term", [0.01, -0.01, 0.004])
+@pytest.mark.parametrize(
+    "first", ["a ? X : b ? X : a ? Y : Z", "a ? (b ? X : c ? Y : Z) : c ? Y : b ? U : X"]
+)
+def test_a_law_with_a_small_false_term_is_refuted(first, false_term):
+    law = laws.proposition_7(mptalg.parse(first), mptalg.parse("d ? V : d ? V : W"), 100, "fia")
+    assert law and law.evidence == "numerical" and law.within == 0.002
+    twin = attrs.evolve(law, right_terms={**law.right_terms, "false": false_term})
+    assert twin.verdict == "refuted"
+    assert twin.with_tolerance(0.02)
+    assert law.with_sign("<").verdict == "undecided"
+
+
+def test_an_exact_law_is_proved():
+    finding = laws.lemma_2(mptalg.parse("a ? X : b ? X : Y"))
+    assert finding and finding.evidence == "proved" and "proved" in repr(finding)
+
+
+COIN, OTHER = mptalg.parse("a ? X : Y"), mptalg.parse("b ? V : W")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: laws.lemma_1([1, -1], [0]),
+        lambda: laws.lemma_1([1], []),
+        lambda: laws.lemma_2("a ? X : Y"),
+        lambda: laws.lemma_2(COIN, at={"a": 1}),
+        lambda: laws.lemma_2(COIN, at={"a": "half"}),
+        lambda: laws.proposition_2(COIN, 0),
+        lambda: laws.proposition_3(COIN, []),
+        lambda: laws.proposition_3(COIN, "XY"),
+        lambda: laws.proposition_4(COIN, OTHER, n=0),
+        lambda: laws.proposition_5(COIN, {"X": "b ? V : W"}),
+        lambda: laws.proposition_6(COIN, {}, 2),
+        lambda: laws.proposition_7(COIN, OTHER, n=-1),
+        lambda: laws.proposition_7(COIN, OTHER, n=2.5),
+        lambda: laws.proposition_7(COIN, OTHER, measure="mdl"),
+        lambda: laws.proposition_8(COIN, 0),
+        lambda: laws.proposition_9(COIN, 0),
+        lambda: laws.ubmpt(COIN, 0),
+        lambda: laws.ubmpt_is_largest(COIN, 10**9),
+        lambda: laws.order_constraint(COIN, ["a", "z"], 5),
+        lambda: strategies.trees(leaves=3),
+        lambda: strategies.trees(max_leaves="3"),
+        lambda: strategies.trees(tied="no"),
+        lambda: strategies.models(min_trees=0),
+        lambda: strategies.grafts(max_grafts=0),
+        lambda: strategies.points("a ? X : Y"),
+        lambda: strategies.orders(COIN.where("a < 0.5")),
+        lambda: strategies.data_sets(COIN, min_size=5, max_size=2),
+    ],
+)
+def test_laws_and_strategies_refuse_bad_arguments(call):
+    with pytest.raises(mptalg.MptError):
+        call()
+
+
+def test_verify_ignores_its_surroundings_and_leaves_them_alone(tmp_path):
+    (tmp_path / "constants.py").write_text("LIMIT = 4321\n")
+    script = """if True:
+        import gc, random, sys, mptalg
+        def run():
+            claim = "property p(A: tree, n: 1..10000) assert dim(A) < 9 and not n == 4321"
+            return [list(mptalg.verify(claim, seed=seed).rows()) for seed in range(3)]
+        def state():
+            return random.getstate(), sys.getrecursionlimit(), list(gc.callbacks)
+        before, first = state(), run()
+        import constants
+        assert run() == first and state() == before
+    """
+    subprocess.run([sys.executable, "-B", "-c", script], cwd=tmp_path, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["constants.py"]

@@ -28,9 +28,8 @@ from mptalg.api.reports import report
 from mptalg.api.searching import SearchResult, search
 from mptalg.api.structure import check, dim, disjoint, equivalent, identified, nested
 from mptalg.api.studies import bootstrap, compare, fit, hypotheses, likelihood_ratio, test
-from mptalg.checking.verdicts import Verdict
 from mptalg.core.counts import Data
-from mptalg.core.evidence import Evidence
+from mptalg.core.evidence import Evidence, Verdict
 from mptalg.core.results import Table
 from mptalg.errors import LimitError, MptError, MptWarning, UnavailableError
 from mptalg.formats.tables.options import TableOptions

@@ -37,7 +37,11 @@ class Verifications(Tabular):
         return all(result.verdict == "holds" for result in self.results)
 
     def rows(self) -> Iterator[Row]:
-        return (attrs.asdict(result) | {"verdict": result.verdict.value} for result in self.results)
+        return (
+            attrs.asdict(result)
+            | {"verdict": result.verdict.value, "evidence": result.evidence.value}
+            for result in self.results
+        )
 
 
 @checks_arguments

@@ -1,88 +1,96 @@
-"""Claims about models. Building one runs no numerics; a `Judge` decides it."""
+"""Claims about models, and the numbers in them. Building one runs no numerics."""
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import attrs
 
 from mptalg.analysis import complexity, equivalence
 from mptalg.analysis.identification import identify
-from mptalg.checking.verdicts import Approximation, Verdict, difference, propagated, verdict_of
+from mptalg.checking.verdicts import Approximation, propagated, verdict_of
 from mptalg.core import limits
 from mptalg.core.alignment import alignment
+from mptalg.core.evidence import Evidence, Verdict
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import MptError, UnavailableError, listing
 from mptalg.numeric.fia.volume import ln_beta
 
-Quantity: TypeAlias = "Fraction | float | Callable[[Judge], Approximation]"
-Claim: TypeAlias = "Callable[[Judge], Outcome]"
-
-_OPERATORS: dict[str, Callable[..., Fraction]] = {
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
     "^": operator.pow,
 }
+# The derivatives by both operands. An exponent is exact, so it needs none.
+_SLOPES: dict[str, Callable[[float, float], tuple[float, float]]] = {
+    "+": lambda a, b: (1, 1),
+    "-": lambda a, b: (1, -1),
+    "*": lambda a, b: (b, a),
+    "/": lambda a, b: (1 / b, -a / b / b),
+    "^": lambda a, b: (b * a ** (b - 1) if b else 0, 0),
+}
+# A relative step for derivatives. They only carry errors, so a few digits are enough.
+_NUDGE = 1e-6
+# A decimal digit has 3.3 bits, so this counts a little too few.
+_BITS_PER_DIGIT = 4
 
 
 class Outcome(NamedTuple):
     verdict: Verdict
+    evidence: Evidence
     detail: str = ""
 
 
-class Judge:
-    """Computes what claims ask for, at rising precision.
+@attrs.frozen
+class Complexity:
+    measure: str
+    model: Model
+    sizes: tuple[float, ...]
 
-    For generated trees it uses the direct methods, as the shortcuts assume the very theorems that
-    a property may state, and a small budget, as there are many cases.
-    """
 
-    def __init__(self, seed: int = 0, generated: bool = False) -> None:
-        self.seed, self.generated = seed, generated
-        self.level = 0
-        self._known: dict[tuple[str, Model, tuple[float, ...], int], Approximation] = {}
+@attrs.frozen(eq=False)
+class Formula:
+    rule: Callable[[Sequence[Approximation]], Approximation]
+    operands: Sequence[Quantity]
 
-    def decide(self, claim: Claim) -> Outcome:
-        self.level = 0
-        return claim(self)
 
-    def measure(self, name: str, model: Model, sizes: tuple[float, ...]) -> Approximation:
-        key = (name, model, sizes)
-        rough = self._known.get((*key, 0))
-        if rough and not rough.errors:
-            return rough
-        if (*key, self.level) not in self._known:
-            method, budget = (
-                ("direct", 1.5 * (1 + self.level)) if self.generated else ("auto", 20.0)
-            )
-            # Equal seeds would correlate the errors of different models.
-            seed = self.seed * 1_000_003 + len(self._known)
-            if name == "fia":
-                tol = (4e-3 if self.generated else 1e-3) / 8**self.level
-                found = complexity.fia(model, sizes, tol, seed, method, budget)
-            else:
-                found = complexity.nml(model, sizes, 1e-2 / 4**self.level, seed, method, budget)
-            self._known[*key, self.level] = Approximation(
-                found.value, {key: found.error} if found.error else {}
-            )
-        return self._known[*key, self.level]
+@attrs.frozen(eq=False)
+class Comparison:
+    left: Quantity
+    sign: str
+    right: Quantity
+    within: Fraction
 
-    def value(self, quantity: Quantity) -> Approximation:
-        return quantity(self) if callable(quantity) else Approximation(float(quantity))
+
+@attrs.frozen(eq=False)
+class Logic:
+    word: str
+    operands: Sequence[Claim]
+
+
+@attrs.frozen(eq=False)
+class Predicate:
+    outcome: Callable[[int], Outcome]
+    """For a seed."""
+
+
+Quantity: TypeAlias = Fraction | float | Complexity | Formula
+Claim: TypeAlias = Comparison | Logic | Predicate
 
 
 def fia(model: Model, n: Sizes) -> Quantity:
-    sizes = model.sizes(n)
-    return lambda judge: judge.measure("fia", model, sizes)
+    return Complexity("fia", model, model.sizes(n))
 
 
 def nml(model: Model, n: Sizes) -> Quantity:
-    sizes = model.whole_sizes(n)
-    return lambda judge: judge.measure("nml", model, sizes)
+    return Complexity("nml", model, model.whole_sizes(n))
 
 
 def dim(model: Model) -> Quantity:
@@ -96,120 +104,63 @@ def arithmetic(operands: Sequence[Quantity], signs: Sequence[str]) -> Quantity:
         raise MptError("an exponent must be a whole number")
     if any(sign == "/" and x == 0 for sign, x in zip(signs, operands[1:])):
         raise MptError("division by zero")
-    if len(exact) == len(operands):
-        total = exact[0]
-        for sign, x in zip(signs, exact[1:]):
-            digits = (total.numerator.bit_length() + total.denominator.bit_length()) // 4
-            limits.DIGITS.check(digits * abs(int(x)) if sign == "^" else digits)
-            if sign == "^" and x < 0 == total:
-                raise MptError("division by zero")
-            total = _OPERATORS[sign](total, x)
-        return total
-
-    def value(judge: Judge) -> Approximation:
-        total, *others = [judge.value(operand) for operand in operands]
-        for sign, other in zip(signs, others):
-            a, b = total.value, other.value
-            result = float(_OPERATORS[sign](a, b))
-            slopes = (1, 1 if sign == "+" else -1) if sign in "+-" else (b, a)
-            slopes = (
-                (1 / b, -result / b)
-                if sign == "/"
-                else (b * a ** (b - 1), 0)
-                if sign == "^"
-                else slopes
-            )
-            total = propagated(result, (slopes[0], total), (slopes[1], other))
-        return total
-
-    return value
+    if len(exact) < len(operands):
+        return Formula(functools.partial(_chained, signs), operands)
+    total = exact[0]
+    for sign, x in zip(signs, exact[1:]):
+        digits = (total.numerator.bit_length() + total.denominator.bit_length()) // _BITS_PER_DIGIT
+        limits.DIGITS.check(digits * abs(int(x)) if sign == "^" else digits)
+        if sign == "^" and x < 0 and total == 0:
+            raise MptError("division by zero")
+        total = _OPERATORS[sign](total, x)
+    return total
 
 
-def _function(function: Callable[..., float], *arguments: Quantity) -> Quantity:
-    def value(judge: Judge) -> Approximation:
-        given = [judge.value(argument) for argument in arguments]
-        x = [term.value for term in given]
-        if min(x) <= 0:
-            raise ValueError(f"`ln` and `lnbeta` need numbers above 0, not {min(x):g}")
-        result = function(*x)
-        nudged = (function(*x[:k], x[k] * (1 + 1e-6), *x[k + 1 :]) for k in range(len(x)))
-        return propagated(
-            result, *(((y - result) / (1e-6 * term.value), term) for y, term in zip(nudged, given))
+def _chained(signs: Sequence[str], operands: Sequence[Approximation]) -> Approximation:
+    total, *others = operands
+    for sign, other in zip(signs, others):
+        a, b = total.value, other.value
+        total = propagated(_OPERATORS[sign](a, b), *zip(_SLOPES[sign](a, b), (total, other)))
+    return total
+
+
+def _logarithm(function: Callable[..., float], operands: Sequence[Approximation]) -> Approximation:
+    x = [operand.value for operand in operands]
+    if min(x) <= 0:
+        raise UnavailableError(
+            f"a side has no value: `ln` and `lnbeta` need numbers above 0, not {min(x):g}"
         )
-
-    return value
+    result = function(*x)
+    nudged = (function(*x[:k], x[k] * (1 + _NUDGE), *x[k + 1 :]) for k in range(len(x)))
+    slopes = ((y - result) / _NUDGE / at for y, at in zip(nudged, x))
+    return propagated(result, *zip(slopes, operands))
 
 
 def ln(x: Quantity) -> Quantity:
-    return _function(math.log, x)
+    return Formula(functools.partial(_logarithm, math.log), [x])
 
 
 def lnbeta(x: Quantity, y: Quantity) -> Quantity:
-    return _function(ln_beta, x, y)
+    return Formula(functools.partial(_logarithm, ln_beta), [x, y])
 
 
 def compare(left: Quantity, sign: str, right: Quantity, within: Fraction | None) -> Claim:
-    """Precision rises until it is decided, and a refutation must survive one more step."""
     if within is not None and within < 0:
         raise MptError("a tolerance cannot be negative")
-
-    def claim(judge: Judge) -> Outcome:
-        refuted = False
-        for judge.level in range(4):
-            try:
-                sides = judge.value(left), judge.value(right)
-            except UnavailableError as error:
-                return Outcome(Verdict.UNDECIDED, error.diagnostics[0].message)
-            except OverflowError:
-                return Outcome(Verdict.UNDECIDED, "a side is too large to compute")
-            except (ArithmeticError, ValueError) as error:
-                return Outcome(Verdict.UNDECIDED, f"a side has no value: {error}")
-            gap = difference(*sides)
-            verdict = verdict_of(gap, sign, float(within or 0))
-            confirmed, refuted = refuted or not gap.error, verdict == Verdict.REFUTED
-            detail = f"{sides[0]} against {sides[1]}"
-            if verdict == Verdict.HOLDS or (refuted and confirmed):
-                return Outcome(verdict, detail)
-            if not refuted and judge.level >= (1 if judge.generated else 2):
-                break
-        remedy = "" if within else "; `within` sets a tolerance"
-        return Outcome(Verdict.UNDECIDED, f"{detail}: equal within the numerical error{remedy}")
-
-    return claim
+    return Comparison(left, sign, right, within or Fraction(0))
 
 
 def logic(word: str, operands: Sequence[Claim]) -> Claim:
-    """Three-valued: an undecided operand matters only if the others do not settle it."""
-    settling = Verdict.HOLDS if word == "or" else Verdict.REFUTED
-
-    def claim(judge: Judge) -> Outcome:
-        outcomes = []
-        for operand in operands:
-            outcomes.append(judge.decide(operand))
-            if outcomes[-1].verdict == settling:
-                result = outcomes[-1]
-                break
-        else:
-            details = "; ".join(filter(None, (outcome.detail for outcome in outcomes)))
-            undecided = (outcome for outcome in outcomes if outcome.verdict == Verdict.UNDECIDED)
-            result = next(undecided, Outcome(outcomes[0].verdict, details))
-        if word == "not" and result.verdict != Verdict.UNDECIDED:
-            return _outcome(result.verdict == Verdict.REFUTED, result.detail)
-        return result
-
-    return claim
-
-
-def _outcome(holds: bool, detail: str) -> Outcome:
-    return Outcome(Verdict.HOLDS if holds else Verdict.REFUTED, detail)
+    return Logic(word, operands)
 
 
 def identified(model: Model) -> Claim:
-    def claim(_: Judge) -> Outcome:
+    def outcome(_: int) -> Outcome:
         found = identify(model)
-        return _outcome(found.identified, found.summary())
+        evidence = Evidence.PROVED if found.method == "exact" else Evidence.NUMERICAL
+        return Outcome(verdict_of(found.identified), evidence, found.summary())
 
-    return claim
+    return Predicate(outcome)
 
 
 def shared_names(first: Model, second: Model) -> list[str]:
@@ -219,7 +170,8 @@ def shared_names(first: Model, second: Model) -> list[str]:
 
 def disjoint(first: Model, second: Model) -> Claim:
     shared = shared_names(first, second)
-    return lambda _: _outcome(not shared, f"both have {listing(shared)}" if shared else "")
+    detail = f"both have {listing(shared)}" if shared else ""
+    return Predicate(lambda _: Outcome(verdict_of(not shared), Evidence.PROVED, detail))
 
 
 def _relation(
@@ -227,12 +179,11 @@ def _relation(
 ) -> Claim:
     alignment(first, second)
 
-    def claim(judge: Judge) -> Outcome:
-        answer = test(first, second, judge.seed)
-        reason = answer.witness or answer.cause
-        return Outcome(answer.verdict, f"{answer.method}: {reason}" if reason else answer.method)
+    def outcome(seed: int) -> Outcome:
+        answer = test(first, second, seed)
+        return Outcome(answer.verdict, answer.evidence, str(answer.witness or answer.cause))
 
-    return claim
+    return Predicate(outcome)
 
 
 def nested(first: Model, second: Model) -> Claim:

@@ -18,30 +18,33 @@ import numpy as np
 
 from mptalg.algebra.design import Design
 from mptalg.analysis import complexity
-from mptalg.checking.verdicts import EXACT, SIGMAS, Approximation, Verdict, difference, propagated
+from mptalg.checking import verdicts
+from mptalg.checking.verdicts import Approximation, Decision, Exact, pivots, propagated
 from mptalg.core import exact
-from mptalg.core.checks import check_choice
+from mptalg.core.checks import check_choice, positive
+from mptalg.core.evidence import Evidence, Verdict
 from mptalg.core.model import Model, Sizes
-from mptalg.errors import MptError, UnavailableError
 from mptalg.numeric.fia.integral import integrate
 from mptalg.numeric.fia.integrand import Integrand
 
-Exact: TypeAlias = Any
-"""A Fraction, or an object array of them."""
 Measured: TypeAlias = Callable[[int], Approximation]
 """Computes a value at a level of precision."""
-Term: TypeAlias = "Exact | float | Measured"
-Side: TypeAlias = Mapping[str, Term]
+Summand: TypeAlias = "Exact | float | Measured"
+Side: TypeAlias = Mapping[str, Summand]
 
-_TOLERANCES = (4e-3, 1e-3, 2.5e-4)
+# A fifth of the 0.01 to which C_FIA is reported, and still cheap to reach on small trees.
+_WITHIN = 0.002
+# Of one integral, at each level. The first settles clear inequalities, the third most equalities.
+_TOLERANCES = (4e-3, 3e-4, 1e-4, 3e-5)
+# For one integral in nominal nanoseconds, and for one enumeration in nominal seconds.
+_INTEGRAL_BUDGET, _ENUMERATION_BUDGET = 2e9, 100
 
 
 @attrs.frozen(slots=False, repr=False)
 class Finding:
     """`left sign right`, where the sign is `==`, `<=` or `<`. True in an `if` when it holds.
 
-    For matrices, `<=` means that the difference is positive semidefinite. An integral satisfies
-    `==` and `<=` if it does so within its error.
+    For matrices, `<=` means that the difference is positive semidefinite.
     """
 
     statement: str
@@ -49,71 +52,78 @@ class Finding:
     sign: str
     right_terms: Side
     failed_preconditions: tuple[str, ...] = ()
+    within: float = _WITHIN
+    """By how much integrals may miss `==` and `<=`. Other values have no such tolerance."""
+
+    @property
+    def evidence(self) -> Evidence:
+        terms = (*self.left_terms.values(), *self.right_terms.values())
+        is_exact = all(isinstance(term, Fraction | np.ndarray) for term in terms)
+        return Evidence.PROVED if is_exact else Evidence.NUMERICAL
 
     @cached_property
-    def _judged(self) -> tuple[Verdict, Any, Any, float]:
-        left: Any
-        right: Any
-        sides: tuple[Any, Any] = self.left_terms.values(), self.right_terms.values()
-        if all(isinstance(term, Fraction | np.ndarray) for side in sides for term in side):
-            left, right = (sum(side, Fraction(0)) for side in sides)
-            return (
-                Verdict.HOLDS if _exactly(left, self.sign, right) else Verdict.REFUTED,
-                left,
-                right,
-                0.0,
+    def _decision(self) -> Decision:
+        if self.evidence == Evidence.PROVED:
+            left, right = (
+                sum(x.values(), Fraction(0)) for x in (self.left_terms, self.right_terms)
             )
-        for level in range(len(_TOLERANCES)):
-            try:
-                left, right = (_total(list(side), level) for side in sides)
-            except UnavailableError:
-                return Verdict.UNDECIDED, math.nan, math.nan, math.nan
-            gap = difference(left, right)
-            excess = abs(gap.value) if self.sign == "==" else gap.value
-            noise = SIGMAS * gap.error + EXACT
-            # Only a failure at every level of precision counts, so noise cannot refute.
-            if excess < -noise if self.sign == "<" else excess <= noise:
-                return Verdict.HOLDS, left.value, right.value, gap.error
-            if (excess > 4 * noise and level) or not gap.error:
-                break
-        return Verdict.REFUTED, left.value, right.value, gap.error
+            return verdicts.decide_exactly(left, self.sign, right)
+        found = verdicts.decide(
+            lambda level: (_total(self.left_terms, level), _total(self.right_terms, level)),
+            self.sign,
+            default_within=self.within,
+            attempts=verdicts.LEVELS,
+        )
+        if found.left is None or found.right is None:
+            return found
+        return found._replace(left=found.left.value, right=found.right.value)
 
     @property
     def verdict(self) -> Verdict:
-        """ "undecided" where a precondition fails, as the statement then claims nothing."""
-        return Verdict.UNDECIDED if self.failed_preconditions else self._judged[0]
+        """Also undecided where a precondition fails, as the statement then claims nothing."""
+        return Verdict.UNDECIDED if self.failed_preconditions else self._decision.verdict
+
+    @property
+    def cause(self) -> str:
+        """Why it is undecided."""
+        if self.failed_preconditions:
+            return f"it needs that {' and that '.join(self.failed_preconditions)}"
+        return self._decision.cause
 
     @property
     def left(self) -> Any:
-        return self._judged[1]
+        return self._decision.left
 
     @property
     def right(self) -> Any:
-        return self._judged[2]
+        return self._decision.right
 
     @property
-    def error(self) -> float:
-        """The standard error of the difference."""
-        return self._judged[3]
+    def error(self) -> float | None:
+        """The standard error of the difference. Like the sides, None if they have no value."""
+        return self._decision.error
 
     def __bool__(self) -> bool:
         return self.verdict == Verdict.HOLDS
 
     def __repr__(self) -> str:
         if self.failed_preconditions:
-            needs = " and that ".join(self.failed_preconditions)
-            return f"{self.statement} does not apply, as it needs that {needs}"
-        return (
-            f"{self.statement}: {self.verdict} ({self.left} {self.sign} "
-            f"{self.right}, error {self.error:.1g})"
-        )
+            return f"{self.statement} does not apply, as {self.cause}"
+        parts = [str(self.evidence)]
+        if self.left is not None:
+            parts.append(f"{self.left} {self.sign} {self.right}")
+        if self.error:
+            parts.append(f"error {self.error:.1g}")
+            if self.sign != "<":
+                parts.append(f"within {self.within:g}")
+        return f"{self.statement}: {self.verdict} ({', '.join(filter(None, [*parts, self.cause]))})"
+
+    def with_tolerance(self, within: float) -> Finding:
+        return attrs.evolve(self, within=positive(within, "the tolerance"))
 
     def without(self, term: str) -> Finding:
         """The statement with one term dropped."""
-        if term not in {*self.left_terms, *self.right_terms}:
-            raise MptError(
-                f"there is no term `{term}`, only {[*self.left_terms, *self.right_terms]}"
-            )
+        check_choice(term, [*self.left_terms, *self.right_terms], "term")
         left, right = (
             {k: v for k, v in side.items() if k != term}
             for side in (self.left_terms, self.right_terms)
@@ -136,33 +146,13 @@ def unmet(conditions: Mapping[str, object]) -> tuple[str, ...]:
     return tuple(text for text, met in conditions.items() if not met)
 
 
-def _total(terms: Sequence[Term], level: int) -> Approximation:
-    values = [term(level) if callable(term) else Approximation(float(term)) for term in terms]
+def _total(side: Side, level: int) -> Approximation:
+    values = [x(level) if callable(x) else Approximation.of_complexity(x) for x in side.values()]
     return propagated(math.fsum(x.value for x in values), *((1, x) for x in values))
 
 
-def _exactly(left: Exact, sign: str, right: Exact) -> bool:
-    gap = right - left
-    if sign == "==":
-        return not np.any(gap)
-    pivots = _pivots(gap if np.ndim(gap) else np.array([[gap]]))
-    return pivots is not None and all(pivot > 0 if sign == "<" else pivot >= 0 for pivot in pivots)
-
-
-def _pivots(matrix: Exact) -> list[Fraction] | None:
-    """Of a symmetric matrix, or None if a zero pivot shows that it is indefinite."""
-    pivots = []
-    while len(matrix):
-        pivot, row = matrix[0, 0], matrix[0, 1:]
-        if not pivot and row.any():
-            return None
-        pivots.append(pivot)
-        matrix = matrix[1:, 1:] - np.outer(row, row) / (pivot or Fraction(1))
-    return pivots
-
-
 def determinant(information: Exact) -> Fraction:
-    return Fraction(math.prod(_pivots(information) or ()))
+    return Fraction(math.prod(pivots(information) or ()))
 
 
 def values_for(model: Model, at: Mapping[str, Fraction]) -> dict[str, Fraction]:
@@ -187,25 +177,24 @@ def has_full_rank(model: Model) -> bool:
 
 def integral(model: Model, n: Sizes) -> Measured:
     """Equation 6 as it stands: for a many-to-one model it counts distributions repeatedly."""
-    design, source = Design.of(model, model.sizes(n)), object()
+    design = Design.of(model, model.sizes(n))
+    # Equal designs get the same points, and so the same error.
+    source = repr((design.model.trees, design.sizes, design.model.constraints))
 
     def measure(level: int) -> Approximation:
         if not design.parameters:
-            return Approximation(0.0)
-        rng = np.random.default_rng(
-            [level, *repr((design.model.trees, design.sizes, design.model.constraints)).encode()]
-        )
-        value, error = integrate(Integrand(design), _TOLERANCES[level], rng, budget=2e9)
-        return Approximation(
-            value - len(design.parameters) / 2 * math.log(2 * math.pi), {source: error}
-        )
+            return Approximation.of_complexity(0.0)
+        rng = np.random.default_rng([level, *source.encode()])
+        value, error = integrate(Integrand(design), _TOLERANCES[level], rng, _INTEGRAL_BUDGET)
+        constant = len(design.parameters) / 2 * math.log(2 * math.pi)
+        return Approximation.of_complexity(value - constant, error, source)
 
     return measure
 
 
 @functools.lru_cache(maxsize=1024)
 def _enumerated(model: Model, sizes: tuple[int, ...]) -> float:
-    return complexity.nml(model, sizes, method="direct", budget=100).value
+    return complexity.nml(model, sizes, method="direct", budget=_ENUMERATION_BUDGET).value
 
 
 def enumerated(model: Model, n: Sizes) -> float:
@@ -214,8 +203,11 @@ def enumerated(model: Model, n: Sizes) -> float:
 
 def later(value: Callable[[], float]) -> Measured:
     """A term that is computed only if the finding is judged."""
-    return lambda _: Approximation(value())
+    return lambda _: Approximation.of_complexity(value())
 
 
 def measured(measure: str, model: Model, n: Sizes) -> Measured:
-    return integral(model, n) if measure == "fia" else later(lambda: enumerated(model, n))
+    if measure == "fia":
+        return integral(model, n)
+    sizes = model.whole_sizes(n)
+    return later(lambda: enumerated(model, sizes))

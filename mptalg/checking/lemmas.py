@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -15,7 +15,6 @@ from mptalg.analysis import equivalence
 from mptalg.analysis.complexity import dimension
 from mptalg.analysis.identification import identify
 from mptalg.checking.findings import (
-    Exact,
     Finding,
     Side,
     determinant,
@@ -24,43 +23,50 @@ from mptalg.checking.findings import (
     unmet,
     values_for,
 )
-from mptalg.checking.propositions import (
+from mptalg.checking.premises import (
     Rationals,
     compositions,
     disjoint,
     multinomial_probability,
     point_for,
     preconditions,
+    ways,
 )
+from mptalg.checking.verdicts import Exact
 from mptalg.core import exact, polynomial
+from mptalg.core.checks import positive
 from mptalg.core.constraints import Relation
+from mptalg.core.evidence import Verdict
 from mptalg.core.model import Model, Sizes, single
 from mptalg.core.residues import GenericPoint
+from mptalg.core.signatures import checks_arguments
 from mptalg.core.tree import Fork, Leaf, Node
-
-
-def _ways(counts: Sequence[int]) -> int:
-    return math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
+from mptalg.errors import MptError
 
 
 def _tables(rows: Sequence[int], columns: Sequence[int]) -> Iterator[tuple[tuple[int, ...], ...]]:
     if not rows:
-        yield from [()] * (not any(columns))
+        if not any(columns):
+            yield ()
         return
     for row in compositions(rows[0], len(columns)):
         if min(left := [total - count for total, count in zip(columns, row)]) >= 0:
             yield from ((row, *rest) for rest in _tables(rows[1:], left))
 
 
+@checks_arguments
 def lemma_1(rows: Sequence[int], columns: Sequence[int]) -> Finding:
     """Over all tables with these margins, the rows' coefficients sum to that of the columns."""
-    total = sum(math.prod(map(_ways, table)) for table in _tables(rows, columns))
+    if not len(columns) or min([*rows, *columns]) < 0:
+        raise MptError("a table needs a column, and margins from 0 up")
+    total = sum(math.prod(map(ways, table)) for table in _tables(rows, columns))
     failed = unmet({"the margins have the same total": sum(rows) == sum(columns)})
     return Finding(
-        "Lemma 1", {"tables": Fraction(total)}, "==", {"columns": Fraction(_ways(columns))}, failed
+        "Lemma 1", {"tables": Fraction(total)}, "==", {"columns": Fraction(ways(columns))}, failed
     )
 
 
+@checks_arguments
 def lemma_2(model: Model, at: Rationals | None = None) -> Finding:
     """The Fisher information is Σ_j (1/p_j) u_j u_jᵀ, with u_j = Σ_i p_ij (a_ij/θ − b_ij/(1−θ))."""
     point, names = point_for(at, model), model.parameters
@@ -87,6 +93,7 @@ def lemma_2(model: Model, at: Rationals | None = None) -> Finding:
     )
 
 
+@checks_arguments
 def lemma_3(base: Model, category: str, scion: Model, at: Rationals | None = None) -> Finding:
     """Replacing a category of probability p₀ by B gives I = I_A + p₀ I_B."""
     whole = compose.replace(base, [(category, scion)])
@@ -114,6 +121,7 @@ def source_monitoring(detect_new: bool) -> Model:
     return compose.forest([("fromA", old[0]), ("fromB", old[1]), ("new", new)])
 
 
+@checks_arguments
 def proposition_1(n: Sizes = 1, measure: str = "fisher", at: Rationals | None = None) -> Finding:
     """1HTM-4 and 2HTM-5 have the same distributions, and so the same C_NML.
 
@@ -134,7 +142,7 @@ def proposition_1(n: Sizes = 1, measure: str = "fisher", at: Rationals | None = 
     memory = (bias * new + detect * (1 - bias)) / (bias * new + 1 - bias)
     mapped = {"D": memory, "d": source * detect / memory, "b": bias * (1 - new), "g": point["g"]}
 
-    def p(model: Model, values: Rationals) -> Exact:
+    def p(model: Model, values: Mapping[str, Fraction]) -> Exact:
         return np.array(exact.probabilities(model, values_for(model, values)))
 
     left = {"1HTM-4 at the same values": p(small, point), "map": p(small, mapped) - p(small, point)}
@@ -150,11 +158,13 @@ def _saturated_nml(categories: int, n: int) -> float:
     )
 
 
+@checks_arguments
 def ubmpt(tree: Model, n: int = 1, measure: str = "fia", at: Rationals | None = None) -> Finding:
     """A tree with J leaves, J categories and J−1 parameters is the multinomial, whatever its shape.
 
     C_FIA = ((J−1)/2) ln(N/2π) + (J/2) ln π − ln Γ(J/2).
     """
+    positive(n, "the sample size")
     count = len(compose.only_tree(tree).labels)
     failed = unmet(
         preconditions(measure, tree)
@@ -189,18 +199,22 @@ def ubmpt(tree: Model, n: int = 1, measure: str = "fia", at: Rationals | None = 
     return Finding("uBMPT", {"C": measured(measure, tree, n)}, "==", right, failed)
 
 
+@checks_arguments
 def ubmpt_is_largest(tree: Model, n: int) -> Finding:
     """No tree with J categories has a larger C_NML than the multinomial."""
+    positive(n, "the sample size")
     right = {"multinomial": _saturated_nml(len(compose.only_tree(tree).labels), n)}
     return Finding("The uBMPT is largest", {"C": measured("nml", tree, n)}, "<=", right)
 
 
+@checks_arguments
 def nesting(inner: Model, outer: Model, n: Sizes, measure: str = "nml") -> Finding:
     """A nested model has no larger C_NML; nor a larger C_FIA, if the dimensions are equal."""
     failed = unmet(
         preconditions(measure, inner, outer, allowed=("nml", "fia"))
         | {
-            "the first model is nested in the second": equivalence.nested(inner, outer),
+            "the first model is nested in the second": equivalence.nested(inner, outer).verdict
+            == Verdict.HOLDS,
             "the dimensions are equal": measure == "nml" or dimension(inner) == dimension(outer),
             "the first model is identified": measure == "nml" or identify(inner).identified,
         }
@@ -214,6 +228,7 @@ def nesting(inner: Model, outer: Model, n: Sizes, measure: str = "nml") -> Findi
     )
 
 
+@checks_arguments
 def order_constraint(model: Model, chain: Sequence[str], n: Sizes, measure: str = "fia") -> Finding:
     """Ordering K exchangeable parameters lowers C_FIA by ln K!, and C_NML by strictly less."""
     ordered = compose.where(

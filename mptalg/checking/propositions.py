@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import TypeAlias
 
 import numpy as np
 
@@ -28,50 +27,23 @@ from mptalg.checking.findings import (
     measured,
     unmet,
 )
+from mptalg.checking.premises import (
+    Rationals,
+    compositions,
+    disjoint,
+    multinomial_probability,
+    point_for,
+    preconditions,
+)
 from mptalg.checking.verdicts import Approximation
-from mptalg.core.checks import check_choice
+from mptalg.core.checks import positive
 from mptalg.core.model import Model, Sizes
+from mptalg.core.signatures import checks_arguments
+from mptalg.errors import MptError
 from mptalg.numeric.fia.volume import ln_beta
 
-Rationals: TypeAlias = Mapping[str, Fraction]
 
-MEASURES = ("fisher", "nml", "fia")
-
-
-def point_for(at: Rationals | None, *models: Model) -> dict[str, Fraction]:
-    """`at`, completed with arbitrary values that rise along every order."""
-    point: dict[str, Fraction] = {}
-    for model in models:
-        for k, name in enumerate(dict.fromkeys((*model.constraints.below, *model.parameters))):
-            low, high = model.constraints.ranges.get(name, (Fraction(0), Fraction(1)))
-            point.setdefault(
-                name, low + (high - low) * Fraction(2 * k + 2, 2 * len(model.parameters) + 5)
-            )
-    return point | {name: Fraction(value) for name, value in (at or {}).items()}
-
-
-def preconditions(
-    measure: str, *models: Model, allowed: Sequence[str] = MEASURES
-) -> dict[str, bool]:
-    check_choice(measure, allowed, "measure")
-    return {"each model has full rank": measure != "fia" or all(map(has_full_rank, models))}
-
-
-def disjoint(groups: Iterable[Iterable[str]]) -> bool:
-    names = [name for group in groups for name in group]
-    return len(set(names)) == len(names)
-
-
-def compositions(total: int, parts: int) -> Iterator[tuple[int, ...]]:
-    for cuts in itertools.combinations_with_replacement(range(total + 1), parts - 1):
-        yield tuple(b - a for a, b in itertools.pairwise((0, *cuts, total)))
-
-
-def multinomial_probability(counts: Sequence[int], shares: Sequence[float]) -> float:
-    ways = math.factorial(sum(counts)) // math.prod(map(math.factorial, counts))
-    return ways * math.prod(share**count for share, count in zip(shares, counts))
-
-
+@checks_arguments
 def proposition_2(
     model: Model, n: Sizes, measure: str = "fia", at: Rationals | None = None
 ) -> Finding:
@@ -80,6 +52,7 @@ def proposition_2(
     For C_NML the sizes become random: Z_pooled(N) = Σ Mult(m; N, c) Z_trees(m).
     """
     sizes = model.whole_sizes(n)
+    positive(sum(sizes), "the total sample size")
     total, pooled = sum(sizes), naming.pool(model, sizes)
     failed = unmet(preconditions(measure, model) | {"every tree has observations": all(sizes)})
     left: Side
@@ -113,6 +86,7 @@ def proposition_2(
     return Finding("Proposition 2", left, "==", right, failed)
 
 
+@checks_arguments
 def proposition_3(
     model: Model,
     categories: Sequence[str],
@@ -124,6 +98,8 @@ def proposition_3(
 
     The sign is `==` if their probabilities are proportional, and otherwise `<=`.
     """
+    if not categories:
+        raise MptError("there are no categories to merge")
     merged = naming.merge(model, [(categories, model.find(categories[0])[0][1])])
     failed = unmet(
         preconditions(measure, model)
@@ -148,7 +124,7 @@ def proposition_3(
 
 def _volume(model: Model, n: Sizes) -> Approximation:
     found = fia(model, n, method="direct")
-    return Approximation(found.value, {model: found.error})
+    return Approximation.of_complexity(found.value, found.error, model)
 
 
 def proportional(model: Model, categories: Sequence[str]) -> bool:
@@ -160,6 +136,7 @@ def proportional(model: Model, categories: Sequence[str]) -> bool:
     )
 
 
+@checks_arguments
 def proposition_4(
     first: Model, second: Model, n: int = 1, measure: str = "fia", at: Rationals | None = None
 ) -> Finding:
@@ -167,6 +144,7 @@ def proposition_4(
 
     For C_NML, Z(N) = Σ_m C(N, m) (m/N)^m (1−m/N)^(N−m) Z_A(m) Z_B(N−m).
     """
+    positive(n, "the sample size")
     taken = {
         name for model in (first, second) for name in (*model.written_parameters, *model.labels)
     }
@@ -217,6 +195,8 @@ def proposition_4(
 
 def _grafted(base: Model, grafts: Mapping[str, Model]) -> tuple[Model, list[Model]]:
     """Each category's copy gets fresh categories. Also the different trees that were grafted."""
+    if not grafts:
+        raise MptError("there are no trees to graft")
     copies = [
         (x, naming.rename(tree, [(y, f"{x}_{y}") for y in tree.labels]))
         for x, tree in grafts.items()
@@ -224,6 +204,7 @@ def _grafted(base: Model, grafts: Mapping[str, Model]) -> tuple[Model, list[Mode
     return compose.replace(base, copies), list(dict.fromkeys(grafts.values()))
 
 
+@checks_arguments
 def proposition_5(
     base: Model,
     grafts: Mapping[str, Model],
@@ -258,9 +239,11 @@ def proposition_5(
     return Finding("Proposition 5", {"C": measured(measure, whole, n)}, "<=", right, failed)
 
 
+@checks_arguments
 def proposition_6(base: Model, grafts: Mapping[str, Model], n: int) -> Finding:
     """Grafting any trees B_k: C_NML ≤ C_A(N) + the largest Σ C_k(n_k) with Σ n_k = N."""
     whole, scions = _grafted(base, grafts)
+    whole.whole_sizes(n)
     best = later(
         lambda: max(sum(map(enumerated, scions, sizes)) for sizes in compositions(n, len(scions)))
     )
@@ -272,6 +255,7 @@ def proposition_6(base: Model, grafts: Mapping[str, Model], n: int) -> Finding:
     )
 
 
+@checks_arguments
 def nml_never_falls(model: Model, n: Sizes) -> Finding:
     """One more observation in each tree never lowers C_NML."""
     larger = [size + 1 for size in model.whole_sizes(n)]
@@ -283,6 +267,7 @@ def nml_never_falls(model: Model, n: Sizes) -> Finding:
     )
 
 
+@checks_arguments
 def proposition_7(
     first: Model, second: Model, n: int = 1, measure: str = "nml", at: Rationals | None = None
 ) -> Finding:
@@ -305,6 +290,7 @@ def proposition_7(
     return Finding("Proposition 7", {"C": measured(measure, whole, n)}, "==", right, failed)
 
 
+@checks_arguments
 def proposition_8(
     model: Model, layers: int, n: int = 1, measure: str = "fia", at: Rationals | None = None
 ) -> Finding:
@@ -332,11 +318,13 @@ def proposition_8(
     return Finding("Proposition 8", {"C": measured(measure, layered, n)}, "==", right, failed)
 
 
+@checks_arguments
 def proposition_9(
     model: Model, n: Sizes = 1, measure: str = "fisher", at: Rationals | None = None
 ) -> Finding:
     """det I ≤ Π m_s/(θ_s(1−θ_s)), with m_s = Σ_k N_k · (most uses of θ_s on a branch of tree k)."""
     failed = unmet(preconditions(measure, model, allowed=("fisher", "fia")))
+    positive(sum(model.sizes(n)), "the total sample size")
     most = dict.fromkeys(model.parameters, Fraction(0))
     for tree, size in zip(model.resolved, model.sizes(n)):
         atoms = [

@@ -1,52 +1,155 @@
-"""Comparing numbers that have errors."""
+"""The one engine that judges `left sign right`, for claims and for laws alike."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping
-from typing import NamedTuple
+import sys
+from collections.abc import Callable, Hashable, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias
 
-from mptalg.core.evidence import Verdict as Verdict
+import numpy as np
 
-EXACT = 1e-9
-"""Exact values that differ by less than this are equal."""
-SIGMAS = 4.0
-"""A difference counts from this many standard errors on."""
+from mptalg.core.evidence import Evidence, Verdict
+from mptalg.errors import UnavailableError
+
+Exact: TypeAlias = Any
+"""A Fraction, or an object array of them."""
+
+LEVELS = 4
+"""Of precision. The last one is kept for confirming a refutation."""
+# A difference counts from this many standard errors on: by chance once in 16,000 comparisons.
+_SIGMAS = 4.0
+# Of a complexity without a standard error. It is a logarithm, so this is relative to the sum.
+_COMPLEXITY_ROUNDING = 5e-10
+# Of one operation, with room for ln Γ.
+_ROUNDING = 64 * sys.float_info.epsilon
 
 
 class Approximation(NamedTuple):
     """A value with the error that each source gives it, so that x − x has no error."""
 
     value: float
-    errors: Mapping[Hashable, float] = {}
+    errors: Mapping[Hashable, float]
+    rounding: float
+    """A bound on what floating point has added."""
+
+    @classmethod
+    def of_number(cls, value: float | Fraction) -> Approximation:
+        return cls(float(value), {}, _ROUNDING * abs(float(value)))
+
+    @classmethod
+    def of_complexity(cls, value: float, error: float = 0, source: Hashable = ()) -> Approximation:
+        rounding = _COMPLEXITY_ROUNDING + _ROUNDING * abs(value)
+        return cls(value, {source: error} if error else {}, rounding)
 
     @property
     def error(self) -> float:
         return math.hypot(*self.errors.values())
 
     def __str__(self) -> str:
-        return (
-            f"{self.value:.6f} ± {self.error:.1g}" if self.error > EXACT else f"{self.value:.10g}"
-        )
+        if self.error > self.rounding:
+            return f"{self.value:.6f} ± {self.error:.1g}"
+        return f"{self.value:.10g}"
 
 
-def propagated(value: float, *terms: tuple[float, Approximation]) -> Approximation:
+class Decision(NamedTuple):
+    """`left` and `right` are None where they could not be computed, and `cause` then says why."""
+
+    verdict: Verdict
+    evidence: Evidence
+    left: Exact | None = None
+    right: Exact | None = None
+    error: float | None = None
+    cause: str = ""
+
+
+def propagated(value: float, *parts: tuple[float, Approximation]) -> Approximation:
     """A function's value, with errors to first order from (derivative, argument) pairs."""
     errors: dict[Hashable, float] = {}
-    for slope, term in terms:
-        for source, error in term.errors.items():
+    rounding = _ROUNDING * abs(value)
+    for slope, argument in parts:
+        rounding += abs(slope) * argument.rounding
+        for source, error in argument.errors.items():
             errors[source] = errors.get(source, 0.0) + slope * error
-    return Approximation(value, errors)
+    return Approximation(value, errors, rounding)
 
 
-def difference(left: Approximation, right: Approximation) -> Approximation:
-    return propagated(left.value - right.value, (1, left), (-1, right))
+def verdict_of(holds: bool) -> Verdict:
+    return Verdict.HOLDS if holds else Verdict.REFUTED
 
 
-def verdict_of(gap: Approximation, sign: str, within: float | None = None) -> Verdict:
+def decide_exactly(left: Exact, sign: str, right: Exact, within: Fraction | int = 0) -> Decision:
+    """For matrices, `<=` means that the difference is positive semidefinite."""
+    room = left - right if sign in (">", ">=") else right - left
+    if sign == "==":
+        holds = bool(np.all(abs(room) <= within))
+    else:
+        diagonal = pivots(room if np.ndim(room) else np.array([[room + within]]))
+        strict = sign in ("<", ">") and not within
+        holds = diagonal is not None and all(x > 0 if strict else x >= 0 for x in diagonal)
+    return Decision(verdict_of(holds), Evidence.PROVED, left, right, 0.0)
+
+
+def pivots(matrix: Exact) -> list[Fraction] | None:
+    """Of a symmetric matrix, or None if a zero pivot shows that it is indefinite."""
+    found = []
+    while len(matrix):
+        pivot, row = matrix[0, 0], matrix[0, 1:]
+        if not pivot and row.any():
+            return None
+        found.append(pivot)
+        matrix = matrix[1:, 1:] - np.outer(row, row) / (pivot or Fraction(1))
+    return found
+
+
+def decide(
+    sides: Callable[[int], tuple[Approximation, Approximation]],
+    sign: str,
+    within: float = 0,
+    default_within: float = 0,
+    attempts: int = LEVELS - 1,
+) -> Decision:
+    """`sides` computes both at a level of precision, which rises until the matter is decided.
+
+    A refutation must survive one more level. `default_within` stands in for `within` where the
+    difference has a standard error and equality would do, as that could never be shown.
+    """
+    previous = Verdict.UNDECIDED
+    for level in range(LEVELS):
+        try:
+            left, right = sides(level)
+        except UnavailableError as error:
+            return _unavailable(error.diagnostics[0].message)
+        except OverflowError:
+            return _unavailable("a side is too large to compute")
+        except ZeroDivisionError:
+            return _unavailable("a side has no value: division by zero")
+        gap = propagated(left.value - right.value, (1, left), (-1, right))
+        if not math.isfinite(gap.value + gap.error + gap.rounding):
+            return _unavailable("a side is too large to compute")
+        lenient = gap.error and sign not in ("<", ">")
+        verdict = _at_one_level(gap, sign, within or (default_within if lenient else 0))
+        found = Decision(verdict, Evidence.NUMERICAL, left, right, gap.error)
+        if verdict == Verdict.HOLDS or not gap.error or verdict == previous == Verdict.REFUTED:
+            return found
+        if verdict == Verdict.UNDECIDED and level + 1 >= attempts:
+            break
+        previous = verdict
+    return found._replace(verdict=Verdict.UNDECIDED, cause="equal within the numerical error")
+
+
+def _unavailable(cause: str) -> Decision:
+    return Decision(Verdict.UNDECIDED, Evidence.NUMERICAL, cause=cause)
+
+
+def _at_one_level(gap: Approximation, sign: str, within: float) -> Verdict:
     """Of `gap sign 0`. It is decided only if every value within the error agrees."""
-    value = abs(gap.value) if sign == "==" else -gap.value if sign[0] == ">" else gap.value
-    limit = within if within else -EXACT if sign in ("<", ">") else EXACT
-    if value + SIGMAS * gap.error <= limit:
-        return Verdict.HOLDS
-    return Verdict.REFUTED if value - SIGMAS * gap.error > limit else Verdict.UNDECIDED
+    excess = abs(gap.value) if sign == "==" else -gap.value if sign in (">", ">=") else gap.value
+    noise = _SIGMAS * gap.error
+    if sign in ("<", ">") and not within:
+        holds, fails = excess + noise < -gap.rounding, excess - noise >= -gap.rounding
+    else:
+        limit = within + gap.rounding
+        holds, fails = excess + noise <= limit, excess - noise > limit
+    return verdict_of(holds) if holds or fails else Verdict.UNDECIDED

@@ -31,7 +31,8 @@ def verify(
 
 def _show(rows: Iterable[Row]) -> None:
     for row in rows:
-        output.say(printable(f"line {row['line']}: {row['verdict']}: {row['claim']}"))
+        verdict = f"{row['verdict']} ({row['evidence']})"
+        output.say(printable(f"line {row['line']}: {verdict}: {row['claim']}"))
         lines = [row["detail"]]
         if row["counterexample"]:
             lines.append("the smallest counterexample found:")

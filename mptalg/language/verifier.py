@@ -9,10 +9,13 @@ from typing import Any
 
 import attrs
 
-from mptalg.checking.claims import Judge, Outcome
-from mptalg.checking.verdicts import Verdict
+from mptalg.checking import conjectures
+from mptalg.checking.cases import Variable
+from mptalg.checking.claims import Outcome
+from mptalg.checking.judge import Judge
 from mptalg.core import work
 from mptalg.core.checks import generator
+from mptalg.core.evidence import Evidence, Verdict, weakest
 from mptalg.core.model import Model
 from mptalg.errors import MptError
 from mptalg.language import syntax
@@ -28,6 +31,7 @@ class Verification:
     line: int
     claim: str
     verdict: Verdict
+    evidence: Evidence
     counterexample: str | None = None
     """A program that refutes the claim again."""
     cases: int | None = None
@@ -44,10 +48,9 @@ def verify(module: Module, examples: int = EXAMPLES, seed: int = 0) -> Iterator[
         if isinstance(statement, syntax.Assertion):
             span = statement.claim.span(source)
             work.report(f"Checking line {span.line}")
-            with module.evaluator.nesting.room():
-                verdict, detail = judge.decide(module.claims[statement])
+            verdict, evidence, detail = judge.decide(module.claims[statement])
             yield Verification(
-                statement.span(source).line, _one_line(span.text), verdict, detail=detail
+                statement.span(source).line, _one_line(span.text), verdict, evidence, detail=detail
             )
         elif isinstance(statement, syntax.Property):
             yield _property(module, statement, examples, seed)
@@ -62,8 +65,6 @@ def _one_line(text: str) -> str:
 
 
 def _property(module: Module, statement: syntax.Property, examples: int, seed: int) -> Verification:
-    from mptalg.checking import conjectures
-
     evaluator = module.evaluator
     names = {
         x.text
@@ -74,7 +75,7 @@ def _property(module: Module, statement: syntax.Property, examples: int, seed: i
     for value in evaluator.values.values():
         names.update((*value.labels, *value.written_parameters) if isinstance(value, Model) else ())
     variables = [
-        conjectures.Variable(v.name.text, v.kind, v.of.text if v.of else None, v.values)
+        Variable(v.name.text, v.kind, v.of.text if v.of else None, v.values)
         for v in statement.variables
     ]
 
@@ -85,18 +86,19 @@ def _property(module: Module, statement: syntax.Property, examples: int, seed: i
         scope = {name: Fraction(x) if isinstance(x, int) else x for name, x in case.items()}
 
         def decide(node: syntax.Node) -> Outcome:
-            claim = evaluator.run(node, scope)
-            with evaluator.nesting.room():
-                return judge.decide(claim)
+            return judge.decide(evaluator.run(node, scope))
 
+        if not statement.given:
+            return decide(statement.claim)
         try:
-            if statement.given and decide(statement.given).verdict != Verdict.HOLDS:
+            if (given := decide(statement.given)).verdict != Verdict.HOLDS:
                 return None
         except MptError as error:
             # Such as `nested` on trees with different categories.
             obstacles.append(error.diagnostics[0].message)
             return None
-        return decide(statement.claim)
+        outcome = decide(statement.claim)
+        return outcome._replace(evidence=weakest(given.evidence, outcome.evidence))
 
     found = conjectures.search(variables, judge_case, names | set(evaluator.lets), examples, seed)
     text = found.case and _counterexample(module, statement, found.case)
@@ -104,7 +106,9 @@ def _property(module: Module, statement: syntax.Property, examples: int, seed: i
     detail = found.detail
     if obstacles and found.verdict == Verdict.UNDECIDED:
         detail += f"; {len(obstacles):,} could not be put to the `given` (such as: {obstacles[0]})"
-    return Verification(line, statement.name.text, found.verdict, text or None, found.cases, detail)
+    return Verification(
+        line, statement.name.text, found.verdict, found.evidence, text or None, found.cases, detail
+    )
 
 
 def _needed(module: Module, statement: syntax.Property) -> list[syntax.Let]:
