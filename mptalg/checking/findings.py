@@ -64,9 +64,8 @@ class Finding:
     @cached_property
     def _decision(self) -> Decision:
         if self.evidence == Evidence.PROVED:
-            left, right = (
-                sum(x.values(), Fraction(0)) for x in (self.left_terms, self.right_terms)
-            )
+            sides: tuple[Exact, Exact] = self.left_terms.values(), self.right_terms.values()
+            left, right = (sum(side, Fraction(0)) for side in sides)
             return verdicts.decide_exactly(left, self.sign, right)
         found = verdicts.decide(
             lambda level: (_total(self.left_terms, level), _total(self.right_terms, level)),
