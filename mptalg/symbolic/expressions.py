@@ -1,0 +1,186 @@
+"""Formulas as short SymPy expressions. They are built from parts, and no name is ever parsed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import sympy
+
+from mptalg.core.polynomial import Polynomial
+from mptalg.symbolic.budget import Budget, OutOfBudget
+from mptalg.symbolic.formulas import Formula, Ratio, Variable, variables_of
+from mptalg.symbolic.polynomials import Poly, Ring, fraction
+from mptalg.symbolic.products import Irreducible, Product, Products
+
+Expression: TypeAlias = Any
+"""A `sympy.Expr`."""
+Symbols: TypeAlias = Callable[[Variable], Expression]
+_Split: TypeAlias = list[tuple[Product, Product]]
+"""A sum, with each term as powers of one θ and 1−θ, and their coefficient."""
+
+# In operations: what SymPy takes for one factor of a product, and the search for short forms.
+SYMPY_FACTOR, _SHORTENING = 500, 1e7
+# A longer polynomial would not fit on a page in any form.
+_MOST_TERMS_SHORTENED = 300
+# In symbols. d + a(1−d) reads as two branches, and so should beat 1 − (1−a)(1−d).
+_MINUS_COST, _NUMBER_COST = 1.25, 0.5
+
+
+def named(name: Variable) -> Expression:
+    return sympy.Symbol(str(name))
+
+
+def times(constant: Fraction | int, factors: Iterable[Expression]) -> Expression:
+    """SymPy would multiply out a number times a single sum."""
+    rest = sympy.Mul(*factors)
+    if rest.is_Add and constant not in (0, 1, -1):
+        return sympy.Mul(sympy.Rational(constant), rest, evaluate=False)
+    return sympy.Rational(constant) * rest
+
+
+def branches(equation: Polynomial, symbols: Symbols = named) -> Expression:
+    """With a term for each branch."""
+    return sympy.Add(
+        *(
+            times(c, (symbols(x) ** yes * (1 - symbols(x)) ** no for x, yes, no in factors))
+            for c, factors in equation
+        )
+    )
+
+
+def expression(
+    formula: Formula | Ratio, symbols: Symbols = named, budget: Budget | None = None
+) -> Expression:
+    """Factored, and in θ and 1−θ where that is shorter."""
+    parts = formula if isinstance(formula, Ratio) else (formula,)
+    products = Products(Ring(variables_of(*parts), Budget(math.inf)))
+    top, *bottom = (products.of(products.ring.of(part)) for part in parts)
+    writer = Writer(products.ring, symbols, budget or Budget(math.inf))
+    return writer.product(top / bottom[0] if bottom else top)
+
+
+class Writer:
+    """For products of one ring. It raises `OutOfBudget` where SymPy would take too long.
+
+    The variables `outer` are taken out of each factor first, as the sample sizes should be.
+    """
+
+    def __init__(
+        self, ring: Ring, symbols: Symbols, budget: Budget, outer: Sequence[Variable] = ()
+    ) -> None:
+        self._budget, self._outer = budget, outer
+        self._symbols = symbols
+        self._search = Products(Ring(ring.variables, Budget(_SHORTENING)))
+        self._written: dict[Irreducible, Expression] = {}
+
+    def product(self, product: Product) -> Expression:
+        self._budget.spend(SYMPY_FACTOR * (1 + len(product.powers)))
+        constant = product.constant
+        factors = [(self._factor(factor), k) for factor, k in product.powers.items()]
+        if constant < 0:
+            # A difference takes the sign: H − F, not −(F − H).
+            odd = [j for j, (base, k) in enumerate(factors) if k % 2 and _is_difference(base)]
+            for j in sorted(odd, key=lambda j: factors[j][1] < 0)[:1]:
+                factors[j], constant = (-factors[j][0], factors[j][1]), -constant
+        return times(constant, (base**k for base, k in factors))
+
+    def _factor(self, factor: Irreducible) -> Expression:
+        if factor not in self._written:
+            split = self._split(factor)
+            self._written[factor] = (
+                sympy.Add(*(self.product(powers * rest) for powers, rest in split))
+                if split
+                else self._expanded(factor.poly)
+            )
+        return self._written[factor]
+
+    def _expanded(self, poly: Poly) -> Expression:
+        self._budget.spend(SYMPY_FACTOR * (len(poly) + _symbol_count(poly)))
+        terms = self._search.ring.plain(poly)
+        return sympy.Add(*(times(c, (self._symbols(x) ** k for x, k in m)) for c, m in terms))
+
+    def _split(self, factor: Irreducible) -> _Split | None:
+        """The best way to write it in the powers of one variable, if one beats the plain sum."""
+        poly, names = factor.poly, self._search.ring.variables
+        if len(poly) < 3 or poly.total_degree() < 2:
+            return None
+        try:
+            if outer := [x for x in self._outer if x in factor.variables]:
+                return (
+                    self._by_monomials(poly, outer) if len(outer) < len(factor.variables) else None
+                )
+            if len(poly) > _MOST_TERMS_SHORTENED:
+                return None
+            splits = (s for x in names if x in factor.variables for s in self._bases(poly, x))
+            best = min(splits, key=_split_cost)
+        except OutOfBudget:
+            return None
+        return best if _split_cost(best) < _cost(poly) else None
+
+    def _by_monomials(self, poly: Poly, names: Sequence[Variable]) -> _Split:
+        products = self._search
+        terms = [(Product(1), poly)]
+        for name in names:
+            terms = [
+                (powers * products.variable(name) ** k, coefficient)
+                for powers, rest in terms
+                for k, coefficient in enumerate(products.ring.coefficients(rest, name))
+                if coefficient
+            ]
+        return [(powers, products.of(rest)) for powers, rest in terms]
+
+    def _bases(self, poly: Poly, name: Variable) -> Iterator[_Split]:
+        """In θ^k, in (1−θ)^k, and in θ^k (1−θ)^(d−k)."""
+        products = self._search
+        yes, no = products.sides(name)
+        c = products.ring.coefficients(poly, name)
+        d = len(c) - 1
+        products.ring.budget.spend(d * d * len(poly))
+
+        def split(terms: Iterable[tuple[Mapping[Irreducible, int], Poly]]) -> _Split:
+            return [
+                (Product(1, {x: k for x, k in powers.items() if k}), products.of(rest))
+                for powers, rest in terms
+                if rest
+            ]
+
+        yield split(({yes: k}, c[k]) for k in range(d + 1))
+        yield split(
+            ({no: k}, (-1) ** k * sum(math.comb(i, k) * c[i] for i in range(k, d + 1)))
+            for k in range(d + 1)
+        )
+        yield split(
+            ({yes: k, no: d - k}, sum(math.comb(d - i, k - i) * c[i] for i in range(k + 1)))
+            for k in range(d + 1)
+        )
+
+
+def _is_difference(base: Expression) -> bool:
+    """Other than 1−θ."""
+    negative = [term for term in sympy.Add.make_args(base) if term.could_extract_minus_sign()]
+    return bool(negative) and not (1 - base).is_Symbol
+
+
+def _symbol_count(poly: Poly) -> int:
+    return sum(len(powers) - powers.count(0) for powers in poly.monoms())
+
+
+def _cost(poly: Poly) -> float:
+    """Its symbols, minus signs and numbers. 1−θ costs as much as θ."""
+    if len(poly) == 2 and poly.total_degree() == 1 and sum(poly.coeffs()) == 0:
+        return _symbol_count(poly)
+    return _symbol_count(poly) + sum(_number_cost(fraction(c)) for c in poly.coeffs())
+
+
+def _number_cost(number: Fraction) -> float:
+    return (_MINUS_COST if number < 0 else 0) + (_NUMBER_COST if abs(number) != 1 else 0)
+
+
+def _split_cost(split: _Split) -> float:
+    return sum(
+        len(powers.powers) + _number_cost(rest.constant) + sum(_cost(x.poly) for x in rest.powers)
+        for powers, rest in split
+    )

@@ -1,0 +1,169 @@
+"""Rational functions that stay factored.
+
+A branch with k complements has 2^k terms when it is multiplied out, and one factor each here. Only
+a sum expands anything, and only what its terms do not share.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+
+import attrs
+
+from mptalg.core.polynomial import Polynomial, Rational
+from mptalg.core.recursion import Steps, finish
+from mptalg.symbolic.budget import OutOfBudget
+from mptalg.symbolic.formulas import Variable
+from mptalg.symbolic.polynomials import CALL, Poly, Ring, exact, fraction
+
+# Nobody can use a longer factor, and the time to factor one grows faster than its length.
+MOST_TERMS = 20_000
+
+
+@attrs.frozen(eq=False)
+class Irreducible:
+    """Its lowest term is positive, so it has the right sign if it has only one on the cube."""
+
+    poly: Poly
+    variables: frozenset[Variable]
+
+
+@attrs.frozen(eq=False)
+class Product:
+    constant: Fraction = attrs.field(converter=Fraction)
+    powers: Mapping[Irreducible, int] = attrs.field(factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.constant)
+
+    def __neg__(self) -> Product:
+        return Product(-self.constant, self.powers)
+
+    def __pow__(self, power: int) -> Product:
+        powers = {factor: k * power for factor, k in self.powers.items() if power}
+        return Product(self.constant**power, powers)
+
+    def __mul__(self, other: Product) -> Product:
+        if not self or not other:
+            return ZERO
+        powers = dict(self.powers)
+        for factor, k in other.powers.items():
+            if total := powers.pop(factor, 0) + k:
+                powers[factor] = total
+        return Product(self.constant * other.constant, powers)
+
+    def __truediv__(self, other: Product) -> Product:
+        return self * other**-1
+
+    @property
+    def length(self) -> int:
+        """The number of terms in all its factors."""
+        return sum(len(factor.poly) for factor in self.powers)
+
+    @property
+    def variables(self) -> set[Variable]:
+        return {x for factor in self.powers for x in factor.variables}
+
+
+ZERO, ONE = Product(0), Product(1)
+
+
+class Products:
+    """The arithmetic of products in one ring, at the cost of its budget."""
+
+    def __init__(self, ring: Ring) -> None:
+        self.ring = ring
+        self._known: dict[str, Irreducible] = {}
+        self._sides: dict[Variable, tuple[Irreducible, Irreducible]] = {}
+        self._slopes: dict[tuple[Irreducible, Variable], Product] = {}
+
+    def of(self, poly: Poly) -> Product:
+        if len(poly) > MOST_TERMS:
+            raise OutOfBudget
+        constant, factors = self.ring.factor(poly)
+        powers = {}
+        for factor, k in factors:
+            if factor.coefficient(len(factor) - 1) < 0:
+                factor, constant = -factor, constant * (-1) ** k
+            powers[self._irreducible(factor)] = k
+        return Product(constant, powers)
+
+    def _irreducible(self, poly: Poly) -> Irreducible:
+        if (key := poly.repr()) not in self._known:
+            self._known[key] = Irreducible(poly, frozenset(self.ring.degrees(poly)))
+        return self._known[key]
+
+    def sides(self, name: Variable) -> tuple[Irreducible, Irreducible]:
+        """θ and 1−θ."""
+        if name not in self._sides:
+            x = self.ring[name]
+            self._sides[name] = self._irreducible(x), self._irreducible(1 - x)
+        return self._sides[name]
+
+    def variable(self, name: Variable) -> Product:
+        return Product(1, {self.sides(name)[0]: 1})
+
+    def branches(self, equation: Polynomial) -> list[Product]:
+        self.ring.budget.spend(CALL * sum(1 + len(factors) for _, factors in equation))
+        return [
+            Product(c, {s: k for x, *ks in factors for s, k in zip(self.sides(x), ks) if k})
+            for c, factors in equation
+        ]
+
+    def expand(self, product: Product) -> Poly:
+        """Of a product without a denominator."""
+        total = self.ring.context.constant(exact(product.constant))
+        for factor, k in product.powers.items():
+            for _ in range(k):
+                total = self.ring.times(total, factor.poly)
+            if len(total) > MOST_TERMS:
+                raise OutOfBudget
+        return total
+
+    def sum(self, terms: Iterable[Product]) -> Product:
+        terms = [term for term in terms if term]
+        return finish(self._sum(terms)) if len(terms) > 1 else terms[0] if terms else ZERO
+
+    def _sum(self, terms: Sequence[Product]) -> Steps[Product]:
+        """Terms that share a factor are added first, so a subtree's branches collapse to 1."""
+        if len(terms) == 1:
+            return terms[0]
+        self.ring.budget.spend(CALL * sum(2 + len(term.powers) for term in terms))
+        shared = _shared(terms)
+        inverse = shared**-1
+        terms = [term * inverse for term in terms]
+        uses = Counter(factor for term in terms for factor in term.powers)
+        for factor, count in uses.most_common(1):
+            if count > 1:
+                having = yield self._sum([term for term in terms if factor in term.powers])
+                others = yield self._sum([term for term in terms if factor not in term.powers])
+                return shared * self.sum([having, others])
+        return shared * self.of(sum(map(self.expand, terms)))
+
+    def derivative(self, product: Product, name: Variable) -> Product:
+        terms = []
+        for factor, k in product.powers.items():
+            if name in factor.variables:
+                if (factor, name) not in self._slopes:
+                    self._slopes[factor, name] = self.of(self.ring.derivative(factor.poly, name))
+                terms.append(self._slopes[factor, name] * Product(k, {factor: -1}))
+        return product * self.sum(terms)
+
+    def value(self, product: Product, point: Mapping[Variable, Rational]) -> Fraction:
+        values = [exact(point.get(x, 0)) for x in self.ring.variables]
+        total = product.constant
+        for factor, k in product.powers.items():
+            total *= fraction(factor.poly(*values)) ** k
+        return total
+
+
+def _shared(terms: Sequence[Product]) -> Product:
+    """The lowest power of each factor, so that no term over it has a denominator."""
+    lowest = dict(terms[0].powers)
+    for term in terms[1:]:
+        factors = {**lowest, **term.powers}
+        least = ((x, min(lowest.get(x, 0), term.powers.get(x, 0))) for x in factors)
+        lowest = {x: k for x, k in least if k}
+    return Product(1, lowest)
