@@ -109,7 +109,7 @@ class MptWarning(UserWarning):
 
 
 @contextmanager
-def located(span: Span) -> Iterator[None]:
+def located(span: Span | None) -> Iterator[None]:
     """Give this place to errors that have none."""
     try:
         yield

@@ -20,9 +20,17 @@ def probabilities(model, theta):
     values = dict(zip(model.parameters, np.moveaxis(np.asarray(theta), -1, 0)))
     one = np.ones(np.shape(theta)[:-1])
 
+    ties = dict(model.constraints.equalities)
+
     def value(name):
-        name = dict(model.constraints.equalities).get(name, name)
+        name = ties.get(name, name)
+        for defined, formula in model.constraints.definitions:
+            if isinstance(name, str) and name == ties.get(defined, defined):
+                return sum(product(c, factors) for c, factors in formula.terms)
         return values[name] if isinstance(name, str) else float(name)
+
+    def product(c, factors):
+        return float(c) * math.prod(value(x) ** a * (1 - value(x)) ** b for x, a, b in factors)
 
     def walk(tree, nodes, reach):
         node = next(nodes)
@@ -34,8 +42,7 @@ def probabilities(model, theta):
         else:
             for category, terms in node.rows:
                 for c, factors in terms:
-                    powers = (value(x) ** a * (1 - value(x)) ** b for x, a, b in factors)
-                    p[tree, category] = p[tree, category] + reach * float(c) * math.prod(powers)
+                    p[tree, category] = p[tree, category] + reach * product(c, factors)
 
     p = dict.fromkeys(model.cells, 0 * one)
     for tree in model.trees:

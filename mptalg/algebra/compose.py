@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import attrs
 
 from mptalg.core import collector, limits, polynomial
 from mptalg.core.constraints import Constraints, Operand, Relation, number_text, solve
+from mptalg.core.formula import names_in
 from mptalg.core.model import MAIN, Model, common_order, natural_labels
+from mptalg.core.notation import meaning_text
 from mptalg.core.tree import Equations, Fork, Leaf, Node, Nodes, Tree, equations_of, relabel
 from mptalg.errors import Diagnostic, MptError, listing, plural, suggestion
 
@@ -28,8 +29,8 @@ def where(model: Model, relations: Iterable[Relation]) -> Model:
             else suggestion(name, model.written_parameters, "parameters"),
         )
         for relation in relations
-        for name in (relation.left, relation.right)
-        if isinstance(name, str) and name not in known
+        for name in (*names_in(relation.left), *names_in(relation.right))
+        if name not in known
     }
     if unknown:
         raise MptError.of(list(unknown.values()))
@@ -246,11 +247,11 @@ def _united(parts: Sequence[Model], loose: Iterable[str] = ()) -> Constraints:
         for name in part.written_parameters:
             users.setdefault(name, set()).add(part.constraints)
     for constraints in distinct:
-        for name, meaning in constraints.equalities:
+        for name, meaning in constraints.bound_names.items():
             for other in users[name]:
                 theirs = other.meaning(meaning) if isinstance(meaning, str) else meaning
                 if other.meaning(name) != theirs:
-                    value = number_text(meaning) if isinstance(meaning, Fraction) else meaning
+                    value = meaning_text(meaning)
                     raise MptError(
                         f"one part has `{name} = {value}`, but another uses `{name}` without that",
                         help="constrain the whole after joining, "

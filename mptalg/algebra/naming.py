@@ -83,7 +83,7 @@ def conditions(model: Model, names: Sequence[str], share: Iterable[str] = ()) ->
                 f"the model has no parameter `{name}` to share",
                 help=suggestion(name, model.written_parameters, "parameters"),
             )
-        shared |= {name, model.constraints.meaning(name)}
+        shared |= model.constraints.ingredients(name)
     own = [name for name in model.written_parameters if name not in shared]
     limits.PARAMETERS.check(sum(name not in shared for name in model.parameters) * len(names))
     kept = [name for name in model.written_parameters if name in shared]

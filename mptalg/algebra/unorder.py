@@ -7,37 +7,51 @@ again a tree. That removes θ from the order and leaves L < U.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from fractions import Fraction
 
 from mptalg.algebra.compose import require_distinct
-from mptalg.core import limits, polynomial
-from mptalg.core.constraints import UNIT, Constraints, Operand
+from mptalg.core.constraints import UNIT, Constraints, Operand, Relation, solve
+from mptalg.core.formula import (
+    Formula,
+    Meaning,
+    composed,
+    meaning_of,
+    names_in,
+    terms_of,
+    with_meanings,
+)
 from mptalg.core.model import Model
-from mptalg.core.polynomial import Polynomial
-from mptalg.core.tree import Equations, Fork, Node, Nodes, Tree, substitute, subtree_ends
+from mptalg.core.tree import Tree
 from mptalg.errors import MptError, listing
 
 
 def unorder(model: Model) -> Model:
-    """The equivalent model without orders and bounds. θ is replaced by `θ_rel`."""
+    """The equivalent model without orders and bounds. θ gives way to `θ_rel`.
+
+    A name that was tied to θ, or whose formula uses it, gets a formula in the new parameters.
+    """
     constraints = model.constraints
-    ordered = constraints.ranges
+    steps = [(name, ends) for name, ends in _eliminations(constraints) if ends != UNIT]
+    require_distinct([*model.written_parameters, *(f"{x}_rel" for x, _ in steps)], "parameter")
+    replaced: dict[str, Meaning] = {}
 
-    def meaning(name: str) -> Operand:
-        return constraints.meaning(name) if constraints.meaning(name) in ordered else name
+    def meaning(name: str) -> Meaning:
+        return replaced.get(name, name)
 
-    trees = [Tree(tree.name, substitute(tree.nodes, meaning)) for tree in model.trees]
-    steps = [step for step in _eliminations(constraints) if step[1:] != UNIT]
-    fresh = [f"{name}_rel" for name, _, _ in steps]
-    require_distinct([*model.written_parameters, *fresh], "parameter")
-    for new, (name, low, high) in zip(fresh, steps):
-        trees = [Tree(t.name, _between(t.nodes, name, new, low, high)) for t in trees]
-        limits.BRANCHES.check(sum(tree.size for tree in trees))
-    kept = tuple(pair for pair in constraints.equalities if pair[1] not in ordered)
-    return Model(tuple(trees), model.labels, Constraints(kept))
+    for name, ends in reversed(steps):
+        low, high = (meaning(end) if isinstance(end, str) else end for end in ends)
+        replaced[name] = Formula.of_choice(f"{name}_rel", high, low)
+    trees = tuple(Tree(tree.name, with_meanings(tree.nodes, meaning)) for tree in model.trees)
+    relations = [
+        Relation(name, "=", old)
+        if replaced.keys().isdisjoint(names_in(old))
+        else Relation(name, "=", meaning_of(composed(terms_of(old), meaning)))
+        for name, old in (*constraints.equalities, *constraints.definitions)
+        if name not in replaced
+    ]
+    return Model(trees, model.labels, solve(relations))
 
 
-def _eliminations(constraints: Constraints) -> Iterator[tuple[str, Operand, Operand]]:
+def _eliminations(constraints: Constraints) -> Iterator[tuple[str, tuple[Operand, Operand]]]:
     """Each constrained parameter with the two things that it lies between."""
     ranges = constraints.ranges
     under: dict[str, set[str]] = {name: set() for name in ranges}
@@ -58,53 +72,5 @@ def _eliminations(constraints: Constraints) -> Iterator[tuple[str, Operand, Oper
                 f"no model without order constraints is known for the order on {listing(under)}",
                 help="mptalg fits and measures the ordered model as it is",
             )
-        yield name, lows[0], highs[0]
+        yield name, (lows[0], highs[0])
         under = {other: lower - {name} for other, lower in under.items() if other != name}
-
-
-def _between(nodes: Nodes, name: str, new: str, low: Operand, high: Operand) -> Nodes:
-    ends = subtree_ends(nodes)
-    built: dict[int, Nodes] = {}
-    for i in reversed(range(len(nodes))):
-        node = nodes[i]
-        if not isinstance(node, Fork):
-            built[i] = (_in_equations(node, name, new, low, high),)
-            continue
-        yes, no = built.pop(i + 1), built.pop(ends[i + 1])
-        if node.weight == name:
-            limits.BRANCHES.check(len(yes) + len(no) >> 1)
-            built[i] = (Fork(new), *_choice(high, yes, no), *_choice(low, yes, no))
-        else:
-            built[i] = (node, *yes, *no)
-    return built[0]
-
-
-def _choice(weight: Operand, yes: Nodes, no: Nodes) -> Nodes:
-    return yes if weight == 1 else no if weight == 0 else (Fork(weight), *yes, *no)
-
-
-def _in_equations(node: Node, name: str, new: str, low: Operand, high: Operand) -> Node:
-    if not isinstance(node, Equations):
-        return node
-
-    def side(end: Operand, yes: bool) -> Polynomial:
-        if isinstance(end, Fraction):
-            return polynomial.constant(end if yes else 1 - end)
-        return polynomial.variable(end) if yes else polynomial.complement(end)
-
-    theta, rest = (
-        [
-            *polynomial.product([side(new, True), side(high, yes)]),
-            *polynomial.product([side(new, False), side(low, yes)]),
-        ]
-        for yes in (True, False)
-    )
-
-    def expanded(terms: Polynomial) -> Iterator[polynomial.Term]:
-        for c, factors in terms:
-            parts: list[Polynomial] = [[(c, tuple(f for f in factors if f[0] != name))]]
-            for other, yes, no in factors:
-                parts += [theta] * yes + [rest] * no if other == name else []
-            yield from polynomial.product(parts)
-
-    return Equations.of((category, list(expanded(terms))) for category, terms in node.rows)

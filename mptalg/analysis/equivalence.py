@@ -8,8 +8,9 @@ from mptalg.algebra.structure import is_saturated
 from mptalg.analysis.witnesses import Witness, search_witness
 from mptalg.core import polynomial
 from mptalg.core.alignment import alignment
-from mptalg.core.constraints import UNIT, Constraints, Operand
+from mptalg.core.constraints import UNIT, Constraints
 from mptalg.core.evidence import Evidence, Verdict, weakest
+from mptalg.core.formula import Formula, Meaning, composed, terms_of
 from mptalg.core.model import Model
 from mptalg.core.residues import GenericPoint
 from mptalg.errors import UnavailableError
@@ -90,19 +91,21 @@ def _special_case(inner: Model, outer: Model, order: list[int]) -> bool:
     if not set(outer.parameters) <= set(inner.written_parameters):
         return False
     meaning = inner.constraints.meaning
-    equations = [polynomial.substitute(equation, meaning) for equation in outer.equations]
+    equations = [composed(equation, meaning) for equation in outer.equations]
     point = GenericPoint([*equations, *inner.equations])
     return all(
         point.value(equation) == point.value(inner.equations[j])
         for equation, j in zip(equations, order)
     ) and all(
         _implied(inner.constraints, *(meaning(x) if isinstance(x, str) else x for x in (low, high)))
-        for low, sign, high, _ in outer.constraints.relations()
-        if sign == "<"
+        for low, high in outer.constraints.inequalities()
     )
 
 
-def _implied(constraints: Constraints, low: Operand, high: Operand) -> bool:
+def _implied(constraints: Constraints, low: Meaning, high: Meaning) -> bool:
+    if isinstance(low, Formula) or isinstance(high, Formula):
+        gap = polynomial.difference(terms_of(high), terms_of(low))
+        return polynomial.without_minus(gap) is not None
     most = constraints.ranges.get(low, UNIT)[1] if isinstance(low, str) else low
     least = constraints.ranges.get(high, UNIT)[0] if isinstance(high, str) else high
     names = {x for x in (low, high) if isinstance(x, str)}

@@ -1,4 +1,4 @@
-"""Ties, fixed values, partial orders and bounds, in a normal form that ignores their order."""
+"""Ties, fixed values, formulas, orders and bounds, in a normal form that ignores their order."""
 
 from __future__ import annotations
 
@@ -10,7 +10,11 @@ from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 
-from mptalg.errors import MptError, Span, listing
+from mptalg.core import definitions
+from mptalg.core.formula import Formula, Meaning, composed, meaning_of, names_in
+from mptalg.core.notation import meaning_text
+from mptalg.core.notation import number_text as number_text
+from mptalg.errors import MptError, Span, listing, located
 
 Operand: TypeAlias = str | Fraction
 Interval: TypeAlias = tuple[Fraction, Fraction]
@@ -22,14 +26,18 @@ _Item = TypeVar("_Item", bound=Hashable)
 class Relation(NamedTuple):
     """`left = right` or `left < right`. Orders are closed, so `<` includes equality."""
 
-    left: Operand
+    left: Meaning
     sign: Literal["=", "<"]
-    right: Operand
+    right: Meaning
     span: Span | None = None
 
     def renamed(self, name: Callable[[str], str]) -> Relation:
-        left, right = (name(x) if isinstance(x, str) else x for x in (self.left, self.right))
-        return Relation(left, self.sign, right)
+        def side(x: Meaning) -> Meaning:
+            return (
+                name(x) if isinstance(x, str) else x.renamed(name) if isinstance(x, Formula) else x
+            )
+
+        return Relation(side(self.left), self.sign, side(self.right))
 
 
 @attrs.frozen(slots=False)
@@ -39,25 +47,62 @@ class Constraints:
     equalities: tuple[tuple[str, Operand], ...] = ()
     order: tuple[tuple[str, str], ...] = ()
     bounds: tuple[tuple[str, Interval], ...] = ()
+    definitions: tuple[tuple[str, Formula], ...] = ()
+    """As written, so a formula may use tied, fixed and defined names."""
 
     def __bool__(self) -> bool:
-        return bool(self.equalities or self.order or self.bounds)
+        return bool(self.equalities or self.order or self.bounds or self.definitions)
 
     @cached_property
-    def bound_names(self) -> Mapping[str, Operand]:
-        """For each name that is not free, the free name or the value that it stands for."""
-        return dict(self.equalities)
+    def bound_names(self) -> Mapping[str, Meaning]:
+        """For each name that is not free, what it stands for in terms of those that are."""
+        ties: dict[str, Meaning] = dict(self.equalities)
+        # A value that a defined name was given has been passed on to the name in its formula.
+        formulas = {
+            kept: formula
+            for name, formula in self.definitions
+            if isinstance(kept := ties.get(name, name), str)
+        }
+        needs = {name: names_in(meaning) for name, meaning in (ties | formulas).items()}
+        meanings: dict[str, Meaning] = {}
+        for name in graphlib.TopologicalSorter(needs).static_order() if formulas else ties:
+            if name in formulas:
+                terms = composed(formulas[name].terms, lambda x: meanings.get(x, x))
+                meanings[name] = meaning_of(terms)
+            elif name in ties:
+                meanings[name] = (
+                    meanings.get(kept, kept) if isinstance(kept := ties[name], str) else kept
+                )
+        return meanings
 
-    def meaning(self, name: str) -> Operand:
+    def meaning(self, name: str) -> Meaning:
         return self.bound_names.get(name, name)
+
+    def ingredients(self, name: str) -> set[str]:
+        """The name, and all that go into its meaning."""
+        sources = {x: names_in(meaning) for x, meaning in self.equalities}
+        for x, formula in self.definitions:
+            sources.setdefault(x, []).extend(formula.names)
+            if isinstance(kept := dict(self.equalities).get(x), str):
+                sources.setdefault(kept, []).append(x)
+        found, pending = set[str](), [name]
+        while pending:
+            found.add(x := pending.pop())
+            pending += (other for other in sources.get(x, ()) if other not in found)
+        return found
 
     def relations(self) -> list[Relation]:
         relations = [Relation(name, "=", other) for name, other in self.equalities]
-        relations += [Relation(low, "<", high) for low, high in self.order]
+        relations += [Relation(name, "=", formula) for name, formula in self.definitions]
+        return relations + [Relation(low, "<", high) for low, high in self.inequalities()]
+
+    def inequalities(self) -> list[tuple[Operand, Operand]]:
+        """The orders and bounds, each as (lower, higher)."""
+        pairs: list[tuple[Operand, Operand]] = [*self.order]
         for name, (low, high) in self.bounds:
-            relations += [Relation(low, "<", name)] if low > 0 else []
-            relations += [Relation(name, "<", high)] if high < 1 else []
-        return relations
+            pairs += [(low, name)] if low > 0 else []
+            pairs += [(name, high)] if high < 1 else []
+        return pairs
 
     def renamed(self, name: Callable[[str], str]) -> list[Relation]:
         return [relation.renamed(name) for relation in self.relations()]
@@ -101,17 +146,77 @@ def solve(relations: Iterable[Relation]) -> Constraints:
         return Constraints()
     for relation in relations:
         for side in relation.left, relation.right:
-            if not isinstance(side, str) and not 0 <= side <= 1:
+            if not isinstance(side, str | Formula) and not 0 <= side <= 1:
                 raise MptError(
                     f"{number_text(side)} is not a probability",
                     relation.span,
                     "parameters lie between 0 and 1",
                 )
-    meaning = _equalities([r for r in relations if r.sign == "="])
+    named = _names([relation for relation in relations if relation.sign == "="])
+    if any(map(_has_formula, relations)):
+        return _with_formulas(named, relations)
+    return _with_orders(named, relations)
+
+
+def _names(equations: Sequence[Relation]) -> Constraints:
+    """The constraints that say what a name stands for."""
+    meaning = _equalities([r for r in equations if not _has_formula(r)])
+    formulas = (
+        (name, formula)
+        for r in equations
+        for name, formula in ((r.left, r.right), (r.right, r.left))
+        if isinstance(name, str) and isinstance(formula, Formula)
+    )
+    return Constraints(
+        tuple(sorted((x, new) for x, new in meaning.items() if isinstance(x, str) and x != new)),
+        definitions=tuple(sorted(set(formulas), key=lambda pair: (pair[0], pair[1].terms))),
+    )
+
+
+def _has_formula(relation: Relation) -> bool:
+    return isinstance(relation.left, Formula) or isinstance(relation.right, Formula)
+
+
+def _with_formulas(named: Constraints, relations: Sequence[Relation]) -> Constraints:
+    """Restate each relation in free parameters, and check that every formula is a probability."""
+    places = {x: r.span for r in relations if r.span and _has_formula(r) for x in (r.left, r.right)}
+    try:
+        named.bound_names  # noqa: B018
+    except graphlib.CycleError as error:
+        cycle: list[str] = error.args[1][1:]
+        whom = "itself" if len(cycle) == 1 else "one another"
+        raise MptError(
+            f"{listing(cycle)} would be defined in terms of {whom}",
+            next(filter(None, map(places.get, cycle)), None),
+            "a formula uses other parameters than the one that it defines",
+        ) from None
+    orders: list[Relation] = []
+    for left, sign, right, span in relations:
+        with located(span):
+            restated = definitions.restated(left, sign, right, named.meaning)
+        if restated and sign == "=":
+            return solve([*relations, Relation(restated[0], sign, restated[1], span)])
+        orders += [Relation(restated[0], sign, restated[1], span)] if restated else []
+    constraints = _with_orders(named, orders)
+    # Those of fewest names first, so that a fault is blamed on its source.
+    for name, formula in sorted(named.definitions, key=lambda x: len(named.ingredients(x[0]))):
+        with located(places.get(formula)):
+            meaning = named.meaning(name)
+            named_in = names_in(meaning)
+            definitions.require_probability(
+                formula, meaning, constraints.on(named_in).inequalities()
+            )
+    return constraints
+
+
+def _with_orders(named: Constraints, relations: Sequence[Relation]) -> Constraints:
+    """No side of these relations is a formula, or stands for one."""
+    meaning: dict[Meaning, Operand] = dict(named.equalities)
     order: dict[tuple[str, str], Span | None] = {}
     bounds: dict[str, Interval] = {}
     places: dict[Operand, Span | None] = {}
     for left, sign, right, span in relations:
+        assert not isinstance(left, Formula) and not isinstance(right, Formula)
         low, high = meaning.get(left, left), meaning.get(right, right)
         if span:
             places[low] = places[high] = span
@@ -125,26 +230,27 @@ def solve(relations: Iterable[Relation]) -> Constraints:
             bounds[high] = (max(bounds.get(high, UNIT)[0], low), bounds.get(high, UNIT)[1])
         elif Fraction(low) > Fraction(high):
             raise MptError(
-                f"`{_text(left)} < {_text(right)}` contradicts the fixed values: "
-                f"{_text(low)} is greater than {_text(high)}",
+                f"`{meaning_text(left)} < {meaning_text(right)}` contradicts the fixed values: "
+                f"{meaning_text(low)} is greater than {meaning_text(high)}",
                 span or places.get(low) or places.get(high),
                 "remove one of these constraints",
             )
     constraints = Constraints(
-        tuple(sorted((x, new) for x, new in meaning.items() if isinstance(x, str) and x != new)),
+        named.equalities,
         tuple(sorted(order)),
         tuple(sorted(item for item in bounds.items() if item[1] != UNIT)),
+        named.definitions,
     )
     _check_room(constraints, places)
     return constraints
 
 
-def _equalities(ties: Sequence[Relation]) -> dict[Operand, Operand]:
+def _equalities(ties: Sequence[Relation]) -> dict[Meaning, Operand]:
     """What each tied operand stands for: its class's value, or else the name that it keeps."""
     on_left = {tie.left for tie in ties if tie.left != tie.right}
-    meaning: dict[Operand, Operand] = {}
+    meaning: dict[Meaning, Operand] = {}
     for members in connected([tie.left, tie.right] for tie in ties):
-        values = sorted(x for x in members if not isinstance(x, str))
+        values = sorted(x for x in members if not isinstance(x, str | Formula))
         names = sorted(x for x in members if isinstance(x, str))
         if len(values) > 1:
             spans = [tie.span for tie in ties if tie.span and tie.left in members]
@@ -202,17 +308,5 @@ def connected(groups: Iterable[Iterable[_Item]]) -> list[list[_Item]]:
     return list(classes.values())
 
 
-def number_text(value: Fraction | int) -> str:
-    """A short decimal where one is exact, otherwise a fraction."""
-    if value.denominator == 1 or 10**6 % value.denominator:
-        return str(value)
-    whole, millionths = divmod(abs(int(value * 10**6)), 10**6)
-    return f"{'-' * (value < 0)}{whole}.{millionths:06d}".rstrip("0")
-
-
 def relations_text(relations: Iterable[Relation]) -> str:
-    return ", ".join(f"{_text(r.left)} {r.sign} {_text(r.right)}" for r in relations)
-
-
-def _text(operand: Operand) -> str:
-    return operand if isinstance(operand, str) else number_text(operand)
+    return ", ".join(f"{meaning_text(r.left)} {r.sign} {meaning_text(r.right)}" for r in relations)

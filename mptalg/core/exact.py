@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from mptalg.core import polynomial
+from mptalg.core.formula import Formula
 from mptalg.core.model import Model, Sizes, by_name
 from mptalg.core.polynomial import Polynomial
 from mptalg.errors import MptError, listing, plural, suggestion
@@ -17,6 +18,7 @@ Point: TypeAlias = Mapping[str, float | Fraction] | Iterable[float | Fraction]
 """Parameter values by name, or in the order of `model.parameters`."""
 Matrix: TypeAlias = list[list[Fraction]]
 
+# Values typed or computed as floats may miss a tie or a bound by this much.
 _ROUNDING = 1e-9
 
 
@@ -31,6 +33,7 @@ def point_of(model: Model, values: Point) -> dict[str, Fraction]:
             )
         values = dict(zip(model.parameters, listed))
     point: dict[str, Fraction] = {}
+    formulas: dict[str, tuple[Formula, Fraction]] = {}
     for name, value in values.items():
         if name not in model.written_parameters:
             raise MptError(
@@ -41,16 +44,21 @@ def point_of(model: Model, values: Point) -> dict[str, Fraction]:
             raise MptError(f"`{name}` must be a number between 0 and 1, not {value}")
         exact = value if isinstance(value, Fraction) else Fraction(float(value))
         meaning = model.constraints.meaning(name)
+        if isinstance(meaning, Formula):
+            formulas[name] = meaning, exact
+            continue
         settled = point.setdefault(meaning, exact) if isinstance(meaning, str) else meaning
         if abs(settled - exact) > _ROUNDING:
             raise MptError(f"`{name}` is tied or fixed to {float(settled)}, not {float(value)}")
     if missing := [name for name in model.parameters if name not in point]:
         raise MptError(f"no value is given for {listing(missing)}")
-    for left, sign, right, _ in model.constraints.relations():
-        if sign == "<":
-            low, high = (point[x] if isinstance(x, str) else x for x in (left, right))
-            if low > high + _ROUNDING:
-                raise MptError(f"these values break the constraint `{left} < {right}`")
+    for name, (formula, given) in formulas.items():
+        if abs((result := polynomial.value_at(formula.terms, point)) - given) > _ROUNDING:
+            raise MptError(f"its formula makes `{name}` {float(result)}, not {float(given)}")
+    for left, right in model.constraints.inequalities():
+        low, high = (point[x] if isinstance(x, str) else x for x in (left, right))
+        if low > high + _ROUNDING:
+            raise MptError(f"these values break the constraint `{left} < {right}`")
     return point
 
 

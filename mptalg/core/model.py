@@ -15,6 +15,7 @@ import attrs
 
 from mptalg.core import limits
 from mptalg.core.constraints import Constraints
+from mptalg.core.formula import with_meanings
 from mptalg.core.polynomial import Polynomial
 from mptalg.core.tree import Node, Tree, substitute
 from mptalg.errors import MptError, listing, plural, suggestion
@@ -27,7 +28,7 @@ Sizes: TypeAlias = float | Iterable[float] | Mapping[str, float]
 
 @attrs.frozen(slots=False, eq=False)
 class Model:
-    """The trees keep their parameters as written; `resolved` applies ties and fixed values."""
+    """The trees keep their parameters as written; `resolved` puts in what the names stand for."""
 
     trees: tuple[Tree, ...]
     labels: tuple[str, ...]
@@ -37,10 +38,14 @@ class Model:
     """For reports only: like `remarks`, it takes no part in equality."""
     remarks: tuple[str, ...] = ()
     """The comment beside each category, in a file whose categories have no labels."""
+    file_order: tuple[tuple[str, str], ...] = ()
+    """The cells as an .eqn file lists them, which a table without names may follow."""
 
     def __attrs_post_init__(self) -> None:
         limits.BRANCHES.check(self.size)
         limits.PARAMETERS.check(len(self.parameters))
+        if self.constraints.definitions:
+            limits.BRANCHES.check(sum(tree.size for tree in self.resolved))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self._key() == other._key()
@@ -49,7 +54,7 @@ class Model:
         return hash(self._key())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (*self._key(), self.name, self.remarks)
+        return type(self), (*self._key(), self.name, self.remarks, self.file_order)
 
     def _key(self) -> tuple[Any, ...]:
         return self.trees, self.labels, self.constraints
@@ -61,14 +66,19 @@ class Model:
 
     @cached_property
     def written_parameters(self) -> tuple[str, ...]:
-        """All parameter names, tied and fixed ones too, by first appearance."""
-        return tuple(dict.fromkeys(name for tree in self.trees for name in tree.parameters))
+        """All parameter names, also those that are not free or are only in a formula."""
+        names = [name for tree in self.trees for name in tree.parameters]
+        names += (name for _, formula in self.constraints.definitions for name in formula.names)
+        return tuple(dict.fromkeys(names))
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:
         """The free parameters, by first appearance."""
         meanings = map(self.constraints.meaning, self.written_parameters)
-        return tuple(dict.fromkeys(name for name in meanings if isinstance(name, str)))
+        names = [name for name in meanings if isinstance(name, str)]
+        if self.constraints.definitions:
+            names[:0] = (name for tree in self.resolved for name in tree.parameters)
+        return tuple(dict.fromkeys(names))
 
     @cached_property
     def layout(self) -> Mapping[str, tuple[str, ...]]:
@@ -89,10 +99,14 @@ class Model:
     @cached_property
     def resolved(self) -> tuple[Tree, ...]:
         """The trees in terms of free parameters and constants."""
-        if not self.constraints.equalities:
+        if self.constraints.definitions:
+            meaning = self.constraints.meaning
+            return tuple(Tree(t.name, with_meanings(t.nodes, meaning)) for t in self.trees)
+        if not (ties := dict(self.constraints.equalities)):
             return self.trees
-        meaning = self.constraints.meaning
-        return tuple(Tree(tree.name, substitute(tree.nodes, meaning)) for tree in self.trees)
+        return tuple(
+            Tree(t.name, substitute(t.nodes, lambda x: ties.get(x, x))) for t in self.trees
+        )
 
     @cached_property
     def equations(self) -> tuple[Polynomial, ...]:

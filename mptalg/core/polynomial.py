@@ -16,7 +16,8 @@ Factor: TypeAlias = tuple[str, int, int]
 Term: TypeAlias = tuple[Rational, tuple[Factor, ...]]
 Polynomial: TypeAlias = Sequence[Term]
 
-_ELEVATIONS = (0, 1, 2, 4, 8)
+# Raising the degree of the Bernstein form brings its coefficients closer to the values.
+ELEVATIONS = (0, 1, 2, 4, 8)
 
 
 def constant(value: Rational) -> Polynomial:
@@ -57,6 +58,16 @@ def collect(terms: Iterable[Term]) -> Polynomial:
 
 def scale(polynomial: Polynomial, by: Rational) -> Polynomial:
     return [(c * by, factors) for c, factors in polynomial] if by else []
+
+
+def difference(first: Polynomial, second: Polynomial) -> Polynomial:
+    return [*first, *scale(second, -1)]
+
+
+def equal(first: Polynomial, second: Polynomial) -> bool:
+    gap = difference(first, second)
+    # One value tells nearly all different polynomials apart, and costs far less.
+    return not value_at(gap, {x: k for k, x in enumerate(names(gap), 2)}) and not simplified(gap)
 
 
 def product(polynomials: Iterable[Polynomial]) -> Polynomial:
@@ -105,7 +116,7 @@ def without_minus(polynomial: Polynomial) -> Polynomial | None:
     """
     if all(c > 0 for c, _ in polynomial):
         return polynomial
-    for elevation in _ELEVATIONS:
+    for elevation in ELEVATIONS:
         if (terms := _bernstein(polynomial, elevation, stop_at_minus=True)) is not None:
             return terms
     return None
@@ -128,30 +139,30 @@ def _bernstein(polynomial: Polynomial, elevation: int, stop_at_minus: bool) -> P
                 return None
             done.extend((c, path + factors) for c, factors in terms)
             continue
-        coefficients = _coefficients(terms, present[0], elevation)
-        work += sum(map(len, coefficients))
+        by_power = coefficients(terms, present[0], elevation)
+        work += sum(map(len, by_power))
         limits.BRANCHES.check(work)
-        degree = len(coefficients) - 1
+        degree = len(by_power) - 1
         stack.extend(
             ((*path, (present[0], k, degree - k)), coefficient)
-            for k, coefficient in enumerate(coefficients)
+            for k, coefficient in enumerate(by_power)
         )
     return _fold(done)
 
 
-def _coefficients(terms: Polynomial, name: str, elevation: int) -> list[Polynomial]:
+def coefficients(terms: Polynomial, name: str, elevation: int) -> list[Polynomial]:
     """The c_k of Σ c_k θ^k (1−θ)^(d−k), from multiplying each term by a power of θ + (1−θ)."""
     powers = [next(((a, b) for n, a, b in factors if n == name), (0, 0)) for _, factors in terms]
     degree = max(a + b for a, b in powers)
     degree += elevation * (degree > 1)
     limits.BRANCHES.check(degree * len(terms))
-    coefficients: list[list[Term]] = [[] for _ in range(degree + 1)]
+    by_power: list[list[Term]] = [[] for _ in range(degree + 1)]
     for (c, factors), (a, b) in zip(terms, powers):
         rest = tuple(factor for factor in factors if factor[0] != name)
         missing = degree - a - b
         for k in range(missing + 1):
-            coefficients[a + k].append((c * math.comb(missing, k), rest))
-    return [collect(coefficient) for coefficient in coefficients]
+            by_power[a + k].append((c * math.comb(missing, k), rest))
+    return [collect(coefficient) for coefficient in by_power]
 
 
 def _fold(terms: Polynomial) -> Polynomial:

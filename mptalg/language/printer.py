@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from fractions import Fraction
 
 from mptalg.algebra.compose import double_roles
-from mptalg.core.constraints import Operand, number_text
+from mptalg.core.constraints import number_text
+from mptalg.core.formula import Meaning
 from mptalg.core.model import MAIN, Model, common_order, natural_labels
-from mptalg.core.polynomial import Polynomial
+from mptalg.core.notation import meaning_text
+from mptalg.core.notation import polynomial_text as polynomial_text
 from mptalg.core.tree import Fork, Leaf, Node, Nodes, subtree_ends
 from mptalg.errors import MptError
 from mptalg.language.parser import KEYWORDS
@@ -24,29 +25,19 @@ def quoted(name: str, always: bool = False) -> str:
     return f"`{name.replace('`', '``')}`"
 
 
-def polynomial_text(
-    terms: Polynomial, name: Callable[[str], str] = str, powers: bool = True
-) -> str:
-    def term(c: Fraction | int, factors: tuple[tuple[str, int, int], ...]) -> str:
-        parts = [number_text(c)] if c != 1 or not factors else []
-        for x, yes, no in factors:
-            for base, power in (name(x), yes), (f"(1-{name(x)})", no):
-                parts += [f"{base}^{power}"] if powers and power > 1 else [base] * power
-        return "*".join(parts)
-
-    signed = "".join(
-        f" {'-' if c < 0 else '+'} {term(max(c, -c), factors)}" for c, factors in terms
-    )
-    return signed.removeprefix(" + ").strip() or "0"
-
-
-def constraint_texts(model: Model, name: Callable[[str], str] = quoted) -> list[str]:
+def constraint_texts(
+    model: Model, name: Callable[[str], str] = quoted, formulas: bool = True
+) -> list[str]:
     """One text for each constraint, with successive orders joined into chains."""
 
-    def side(operand: Operand) -> str:
-        return name(operand) if isinstance(operand, str) else number_text(operand)
+    def side(meaning: Meaning) -> str:
+        return meaning_text(meaning, name)
 
-    texts = [f"{side(left)} = {side(right)}" for left, right in model.constraints.equalities]
+    equations = (
+        *model.constraints.equalities,
+        *(model.constraints.definitions if formulas else ()),
+    )
+    texts = [f"{side(left)} = {side(right)}" for left, right in equations]
     chains: list[list[str]] = []
     for high, lower in model.constraints.below.items():
         for low in lower:
@@ -77,7 +68,16 @@ def expression_text(model: Model, quote: Collection[str] = ()) -> str:
             head + _tree_text(t.nodes, label, 2, len(head)) for head, t in zip(heads, model.trees)
         )
         text = "{\n" + "\n".join(lines) + "\n}"
-    constraints = constraint_texts(model)
+    in_trees = {name for tree in model.trees for name in tree.parameters}
+    # Only `substitute` can bring in a name that no tree has.
+    brings_names = len(in_trees) < len(model.written_parameters)
+    if brings_names:
+        formulas = dict(model.constraints.definitions)
+        rules = (
+            f"{quoted(x)} -> {meaning_text(formula, quoted)}" for x, formula in formulas.items()
+        )
+        text = f"substitute({text}, {', '.join(rules)})"
+    constraints = constraint_texts(model, formulas=not brings_names)
     if len(", ".join(constraints)) > _WIDTH // 2:
         return text + " where\n  " + ",\n  ".join(constraints)
     return text + " where " * bool(constraints) + ", ".join(constraints)

@@ -1,0 +1,42 @@
+"""Parameters as polynomials in others, which may be new."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import attrs
+
+from mptalg.algebra.compose import require_distinct
+from mptalg.core.constraints import Relation, solve
+from mptalg.core.formula import Formula, meaning_of
+from mptalg.core.model import Model
+from mptalg.core.polynomial import Polynomial
+from mptalg.errors import MptError, suggestion
+
+
+def substitute(model: Model, rules: Iterable[tuple[str, Polynomial]]) -> Model:
+    """Each named parameter becomes its polynomial, in which new names are new parameters."""
+    rules, known = list(rules), set(model.written_parameters)
+    require_distinct([name for name, _ in rules], "formula")
+    relations = []
+    for name, terms in rules:
+        meaning = meaning_of(terms)
+        if isinstance(meaning, str) and meaning not in known:
+            # Only a formula can bring in a name.
+            meaning = Formula(((1, ((meaning, 1, 0),)),))
+        relations.append(Relation(name, "=", meaning))
+    known.update(x for r in relations if isinstance(r.right, Formula) for x in r.right.names)
+    for name in (name for name, _ in rules if name not in known):
+        raise MptError(
+            f"the model has no parameter `{name}`",
+            help=suggestion(name, model.written_parameters, "parameters"),
+        )
+    return attrs.evolve(model, constraints=solve(model.constraints.relations() + relations))
+
+
+def without_formulas(model: Model) -> Model:
+    """The same model with its formulas written out in the trees, for formats that have none."""
+    if not model.constraints.definitions:
+        return model
+    constraints = model.constraints.on({x for tree in model.resolved for x in tree.parameters})
+    return attrs.evolve(model, trees=model.resolved, constraints=constraints)
