@@ -58,3 +58,16 @@ def test_a_search_that_does_not_converge_is_neither_yes_nor_no(monkeypatch):
     assert answer.verdict == "undecided" and answer.witness is None
     with pytest.raises(UnavailableError, match="did not converge"):
         bool(answer)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tiny_local_minima_near_faces_are_no_witnesses(seed):
+    def ratings(x):
+        scale = f"({x}1 ? R1 : {x}2 ? R2 : {x}3 ? R3 : R4)"
+        return parse(f"""model m = {{
+            tree old = {x}4 ? ({x}5 ? R1 : {x}6 ? R2 : R3) : {scale}
+            tree new = {x}7 ? ({x}5 ? R4 : {x}6 ? R3 : R2) : {scale}
+            tree weak = {x}8 ? ({x}4 ? ({x}9 ? R1 : R2) : R3) : {scale}
+        }}""")
+
+    assert mptalg.nested(ratings("a"), ratings("b"), seed=seed)

@@ -12,16 +12,20 @@ from mptalg.core.alignment import alignment
 from mptalg.core.arrays import Floats, Ints
 from mptalg.numeric.fit.matching import RESOLUTION, Matcher
 from mptalg.numeric.fit.optimum import Likelihood, Search
-from mptalg.numeric.region import Region, above, points_in
+from mptalg.numeric.region import Region, above, placed, points_in
 
 # Most pairs that differ do so at once, so a few points come first. Small regions need many.
 _FIRST_POINTS, _NEXT_POINTS, _LEAST_POINTS, _MOST_POINTS = 4, 120, 128, 8192
+_INTERIOR = (0.05, 0.95)
 # In nominal nanoseconds: for the likelihood fits of one round, for one step of least squares on
 # its points, and for one step on the further starts of a point that was missed.
 _FIT_BUDGET, _MATCH_BUDGET, _RETRY_BUDGET = 2.5e8, 2e6, 1e6
 _LEAST_MATCHED, _LEAST_RETRIES, _MOST_RETRIES = 16, 4, 64
 # A divergence that the likelihood resolves, for up to 6 parameters; its precision falls with more.
 _CLEAR_DIVERGENCE, _CLEAR_PARAMETERS = 1e-8, 6
+# Near several faces at once, parameters have tiny effects, and tiny local minima abound.
+# So a miss below this share of the scale counts only if most starts converge to it.
+_FINE_MISS, _MOST_STARTS = 1e-4, 0.75
 # After this many points on which the search does not converge, more would only cost time.
 _MOST_FAILURES = 8
 # How many of a point's coordinates are near a face, how near, and how near to a corner of an order.
@@ -70,9 +74,9 @@ def search_witness(
     those that fail and on some of the others. `effort` is a factor on the likelihood's starts.
     """
     pair, failures = _Pair(source, target, seed, effort), 0
-    for theta in pair.rounds():
+    for theta, interior in pair.rounds():
         for point, fitted in pair.missed(theta):
-            found = pair.settle(point, fitted)
+            found = pair.settle(point, fitted, interior)
             if found.witness:
                 return found
             if not found.converged and (failures := failures + 1) == _MOST_FAILURES:
@@ -98,18 +102,19 @@ class _Pair:
         scale = np.where(scale > _CONSTANT * size, scale, np.where(size > 0, size, 1))
         least = (spread / scale)[spread > _CONSTANT * size].min(initial=1)
         self.matcher = Matcher(target, scale, RESOLUTION * least)
+        self.fine = _FINE_MISS * least
 
-    def rounds(self) -> Iterator[Floats]:
-        """Ever more points of the source."""
+    def rounds(self) -> Iterator[tuple[Floats, bool]]:
+        """Ever more points of the source, and whether they keep away from its faces."""
         region = self.source.region
-        yield _inside(region, _FIRST_POINTS, self.rng)
+        yield placed(region, self.rng.uniform(*_INTERIOR, (len(region.low), _FIRST_POINTS))), True
         if len(region.low):
             most = int(np.clip(_FIT_BUDGET / self.target.climb_cost, _LEAST_POINTS, _MOST_POINTS))
             for count in min(_NEXT_POINTS, most // 8), most:
                 theta = _near_faces(region, count, self.rng)
                 if len(region.edges):
                     theta = np.vstack([theta, _near_corners(region, theta[: count // 2], self.rng)])
-                yield theta
+                yield theta, False
 
     def missed(self, theta: Floats) -> Iterator[tuple[Floats, Floats]]:
         """The points that a quick search does not meet, worst first, each with its best fit."""
@@ -133,7 +138,7 @@ class _Pair:
                 if not found.met[k]
             )
 
-    def settle(self, theta: Floats, fitted: Floats) -> WitnessSearch:
+    def settle(self, theta: Floats, fitted: Floats, interior: bool) -> WitnessSearch:
         """A witness only if no start meets the point, and the closest one has converged."""
         p = self._predicted(theta[None])
         gap, refitted = self._fit(p, fitted[None], 4 * self.effort)
@@ -143,12 +148,14 @@ class _Pair:
             found = self.matcher.match(p.repeat(len(starts), axis=0), starts)
             if found.met.any():
                 return WitnessSearch(None, converged=True)
-            if not found.settled:
+            is_fine = found.miss.min() < self.fine
+            if is_fine and found.agreement < _MOST_STARTS:
+                return WitnessSearch(None, converged=not interior)
+            if not found.agreement:
                 return WitnessSearch(None, converged=False)
-            if not self.clear < gap[0] < np.inf:
+            if gap[0] <= self.clear:
                 # The likelihood did not resolve this miss, so its fit need not be the better one.
-                closest = self.target.probabilities(found.theta[[found.miss.argmin()]])
-                gap = np.minimum(gap, _divergence(p, closest))
+                gap = np.minimum(gap, self._divergence(p, found.theta[[found.miss.argmin()]]))
         model = self.source.model
         point = dict(zip(model.parameters, theta.tolist()))
         shares = dict(zip(model.categories, self.source.probabilities(theta[None])[0].tolist()))
@@ -159,15 +166,17 @@ class _Pair:
 
     def _fit(self, p: Floats, guess: Floats, effort: float) -> tuple[Floats, Floats]:
         theta = self.target.maximise(p, Search(effort, guess)).theta
-        return _divergence(p, self.target.probabilities(theta)), theta
+        return self._divergence(p, theta), theta
 
-
-def _divergence(p: Floats, q: Floats) -> Floats:
-    """Σ p ln(p/q), as Σ (q − p) − p ln(1 + (q − p)/p), whose terms do not cancel."""
-    with np.errstate(divide="ignore", over="ignore"):
-        terms = q - p - p * np.log1p(np.divide(q - p, p, out=np.zeros(p.shape), where=p > 0))
-    total: Floats = terms.sum(axis=1)
-    return total
+    def _divergence(self, p: Floats, theta: Floats) -> Floats:
+        """Σ p ln(p/q), as Σ (q − p) − p ln(1 + (q − p)/p), whose terms do not cancel."""
+        # A parameter that is rounded to 0 or 1 must not make a possible category impossible.
+        floor = np.where(self.target.possible, _CONSTANT * p, 0)
+        excess = np.maximum(self.target.probabilities(theta), floor) - p
+        with np.errstate(divide="ignore", over="ignore"):
+            ratio = np.divide(excess, p, out=np.zeros(p.shape), where=p > _CONSTANT * excess)
+            total: Floats = (excess - p * np.log1p(ratio)).sum(axis=1)
+        return total
 
 
 def _inside(region: Region, count: int, rng: np.random.Generator) -> Floats:

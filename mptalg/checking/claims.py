@@ -157,8 +157,7 @@ def logic(word: str, operands: Sequence[Claim]) -> Claim:
 def identified(model: Model) -> Claim:
     def outcome(_: int) -> Outcome:
         found = identify(model)
-        evidence = Evidence.PROVED if found.method == "exact" else Evidence.NUMERICAL
-        return Outcome(verdict_of(found.identified), evidence, found.summary())
+        return Outcome(found.verdict, found.evidence, found.summary())
 
     return Predicate(outcome)
 

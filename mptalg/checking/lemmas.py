@@ -216,7 +216,8 @@ def nesting(inner: Model, outer: Model, n: Sizes, measure: str = "nml") -> Findi
             "the first model is nested in the second": equivalence.nested(inner, outer).verdict
             == Verdict.HOLDS,
             "the dimensions are equal": measure == "nml" or dimension(inner) == dimension(outer),
-            "the first model is identified": measure == "nml" or identify(inner).identified,
+            "the first model is identified": measure == "nml"
+            or identify(inner).verdict == Verdict.HOLDS,
         }
     )
     return Finding(

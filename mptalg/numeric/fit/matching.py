@@ -39,9 +39,9 @@ class Match(NamedTuple):
     stationary: Flags
 
     @property
-    def settled(self) -> bool:
-        """For starts on one distribution: whether the least miss is that of a converged search."""
-        return bool(self.miss[self.stationary].min(initial=np.inf) <= _SAME_MISS * self.miss.min())
+    def agreement(self) -> float:
+        """Of starts on one distribution, the share that converged to the least miss."""
+        return float(np.mean(self.stationary & (self.miss <= _SAME_MISS * self.miss.min())))
 
 
 class Matcher:
