@@ -66,9 +66,7 @@ def power(
         Option("--power", help="Find the smallest N with this power; --n gives the proportions."),
     ] = None,
     alpha: Annotated[float, Option(help="The level of the test.")] = 0.05,
-    samples: Annotated[
-        int | None, Option(help="Simulate this many samples, even where the chi-square is valid.")
-    ] = None,
+    samples: Annotated[int | None, Option(help="The number of studies to simulate.")] = None,
     choice: o.Choice,
     seed: o.Seed = 0,
     table: o.Table,

@@ -52,8 +52,16 @@ def fit(
     report.emit(*groups, show=_show_fits if len(fits[0]) <= _MOST_IN_DETAIL else _show_overview)
 
 
+def _with_bounded_p(row: Row) -> Row:
+    if row["method"] != "bootstrap":
+        return row
+    p = cell_text(row["p"]) if row["as_extreme"] else f"< {1 / row['samples']:.2g}"
+    return {**row, "p": p, "method": f"bootstrap ({row['as_extreme']:,} of {row['samples']:,})"}
+
+
 def _show_overview(rows: Iterable[Row]) -> None:
-    output.table(rows, ("model", "dataset", "columns", "g2", "df", "p", "estimates", "notes"))
+    columns = "model", "dataset", "columns", "g2", "df", "p", "method", "estimates", "notes"
+    output.table(map(_with_bounded_p, rows), columns)
     output.note("standard errors and intervals come with --json, -o FILE or --pool")
 
 
@@ -69,10 +77,29 @@ def _data_set(row: Row) -> str:
     return f"data set {row['dataset']} ({columns})" if columns else f"data set {row['dataset']}"
 
 
+def _p_text(row: Row) -> str:
+    """With its method. A bootstrap that finds nothing as extreme only bounds p."""
+    if row["method"] != "bootstrap":
+        return f"p = {cell_text(row['p'])}" + (f" ({row['method']})" if row["method"] else "")
+    extreme, samples = row["as_extreme"], row["samples"]
+    figure = f"p = {cell_text(row['p'])}" if extreme else f"p < {1 / samples:.2g}"
+    return f"{figure} ({extreme:,} of {samples:,})"
+
+
+def _bootstrap_text(row: Row) -> str:
+    beside = ""
+    if not math.isnan(row["chi_square_p"]):
+        beside = f" (the chi-square gives {cell_text(row['chi_square_p'])})"
+    return (
+        f"p is from a bootstrap of the fitted model{beside}. Standard errors and percentile "
+        f"intervals are from {row['samples']:,} {row['bootstrap']} samples."
+    )
+
+
 def _show_fit(row: Row) -> None:
     figures = (
         f"G² = {cell_text(row['g2'])}, df = {row['df']}, "
-        f"p = {cell_text(row['p'])}, X² = {cell_text(row['x2'])}"
+        f"{_p_text(row)}, X² = {cell_text(row['x2'])}"
     )
     output.say(
         printable(
@@ -89,6 +116,8 @@ def _show_fit(row: Row) -> None:
         }
         for name, value in row["estimates"].items()
     )
+    if "bootstrap" in row:
+        output.say(_bootstrap_text(row))
     for note in row["notes"]:
         output.say(printable(note))
 
@@ -100,7 +129,7 @@ def compare(
     *,
     choice: o.Choice,
     criterion: Annotated[
-        str, Option(help="auto (FIA from N′ on, NML below), aic, bic, fia or nml.")
+        str, Option(help="auto (FIA where it leads clearly, else NML), aic, bic, fia or nml.")
     ] = "auto",
     tol: o.Tol = None,
     seed: o.Seed = 0,
@@ -114,7 +143,7 @@ def compare(
     def show(rows: Iterable[Row]) -> None:
         if result.pooled:
             _show_persons(result)
-        _show_choice(list(rows)[-len(models) :], float(result.fits[0].counts[-1].sum()), criterion)
+        _show_choice(list(rows)[-len(models) :])
 
     report.emit(result.rows(), show=show)
     if not all(result.best):
@@ -144,8 +173,8 @@ def _show_persons(result: api.Comparison) -> None:
     output.say("")
 
 
-def _show_choice(rows: list[Row], size: float, asked: str) -> None:
-    chooser, bound = rows[0]["criterion"], rows[0]["minimum_n"]
+def _show_choice(rows: list[Row]) -> None:
+    chooser = rows[0]["criterion"]
     output.say(printable(f"For {_data_set(rows[0])}:"))
     output.table(
         {
@@ -159,13 +188,6 @@ def _show_choice(rows: list[Row], size: float, asked: str) -> None:
         for row in rows
     )
     best = [row["model"] for row in rows if row["best"]]
-    reason = (
-        "as asked"
-        if asked != "auto"
-        else "as not all have a C_FIA"
-        if math.isnan(bound)
-        else f"as N = {size:.10g} is {'at least' if size >= bound else 'below'} N′ = {bound:.10g}"
-    )
     verdict = (
         f"Best: {best[0]}"
         if len(best) == 1
@@ -173,7 +195,7 @@ def _show_choice(rows: list[Row], size: float, asked: str) -> None:
         if best
         else "No choice"
     )
-    output.say(printable(f"{verdict}, by {chooser.upper()} ({reason})."))
+    output.say(printable(f"{verdict}, by {chooser.upper()} ({rows[0]['reason']})."))
 
 
 @command
@@ -199,4 +221,17 @@ def test(
             executor=executor,
             **table.keywords,
         )
-    report.emit(rows)
+    report.emit(rows, show=_show_tests)
+
+
+def _show_tests(rows: Iterable[Row]) -> None:
+    rows = list(rows)
+    columns = ["model", "against", "dataset", "columns", "delta_g2", "df", "p", "method"]
+    resampled = [row for row in rows if row["method"] == "bootstrap"]
+    if resampled:
+        columns += ["chi_square_p", "intervals"]
+    output.table(map(_with_bounded_p, rows), [*columns, "notes"])
+    for row in resampled:
+        output.say(
+            printable(f"For {_data_set(row)}, {_p_text(row)} by bootstrap, as {row['reason']}.")
+        )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import bisect
+import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import attrs
 import numpy as np
@@ -17,28 +19,48 @@ from mptalg.core.model import Model, Sizes
 from mptalg.core.results import Table
 from mptalg.errors import MptError, UnavailableError, suggestion
 from mptalg.inference.comparison import CRITERIA, compare
-from mptalg.inference.fitting import Fits, fit
-from mptalg.inference.resampling import chi_square_is_valid, predictions, replicates, require_nested
+from mptalg.inference.ratio import Ratio, require_nested
+from mptalg.inference.rejection import Simulation
+from mptalg.inference.resampling import predictions
 from mptalg.numeric.fit.optimum import Likelihood
-from mptalg.numeric.region import placed
+from mptalg.numeric.region import Region, above, placed
 
-_SIMULATIONS, _PILOT = 4000, 200
-# So many samples of the null must lie past the critical value to place it.
-_IN_THE_TAIL, _LEAST_SIMULATED_ALPHA = 50, 1e-4
+# A G² per observation below this needs billions of observations to show.
+_NO_EFFECT = 1e-9
+# A total at which no tree's share rounds to 0.
+_MANY = 1e6
+# The first step from the approximate sample size, which is seldom further off.
+_FIRST_STEP = 0.03
+# A power near 0 or 1 says little about that size, so it is corrected by this factor at most.
+_MOST_FACTOR = 2
+# A power that this many times the approximate size does not reach is out of reach.
+_HOPELESS = 1e4
+# SciPy's noncentral chi-square gives NaN far beyond this, where the power is 1.
+_MOST_NONCENTRALITY = 1e6
+# Gibbs sweeps for each squared parameter of a chain, which forgets its start by e in k²/π² sweeps.
+_SWEEPS = 2
 
 
 @attrs.frozen
 class Power:
     power: float
+    """The share of simulated studies in which the test rejects."""
     error: float
-    """The standard error of a simulated power."""
+    """Its standard error."""
     n: tuple[int, ...]
     """For each tree of the general model."""
     df: int
     noncentrality: float
     alpha: float
-    method: str
-    """"chi-square", or "simulation" where that is not valid."""
+    approximation: float
+    """The large-sample power, from the noncentral chi-square. NaN if df is 0."""
+    method: str = "simulation"
+
+
+def _noncentral_power(noncentrality: float, df: int, alpha: float) -> float:
+    from scipy.special import chdtri, chndtr
+
+    return float(1 - chndtr(chdtri(df, alpha), df, min(noncentrality, _MOST_NONCENTRALITY)))
 
 
 class _Study:
@@ -60,57 +82,24 @@ class _Study:
         self.truth = Likelihood(general)
         self.p = predictions(self.truth, at)
 
-    def expected(self, sizes: Sequence[int]) -> Data:
-        return Data.of(self.general, self.p * np.array(sizes)[self.truth.tree_of])
-
-    def nearest_null(self, expected: Data) -> Fits:
-        return fit(self.restricted, expected.reordered(self.general, self.restricted))
-
-    def _often_on_boundary(self, sizes: Sequence[int]) -> bool:
-        """Whether the test itself would often distrust the chi-square, for samples of the truth."""
-        counts = self.truth.draw(np.tile(self.p, (_PILOT, 1)), sizes, generator(self.seed))
-        return bool(fit(self.general, Data.of(self.general, counts)).on_boundary.mean() > 0.1)
+    def expected(self, sizes: Sequence[int]) -> Ratio:
+        """The fits to the expected counts."""
+        data = Data.of(self.general, self.p * np.array(sizes)[self.truth.tree_of])
+        return Ratio.of(
+            self.restricted, self.general, data.reordered(self.general, self.restricted)
+        )
 
     def power(self, sizes: tuple[int, ...]) -> Power:
-        from scipy import special
-
         expected = self.expected(sizes)
-        null = self.nearest_null(expected)
-        effect, df = float(null.g2[0]), int(fit(self.general, expected).rank[0] - null.rank[0])
-        if (
-            self.samples is None
-            and math.isfinite(effect)
-            and chi_square_is_valid(null, self.general)[0]
-            and not self._often_on_boundary(sizes)
-        ):
-            power = 1 - special.chndtr(special.chdtri(df, self.alpha), df, min(effect, 1e6))
-            return Power(float(power), 0.0, sizes, df, effect, self.alpha, "chi-square")
-        return Power(*self._simulated(null), sizes, df, effect, self.alpha, "simulation")
-
-    def _simulated(self, null: Fits) -> tuple[float, float]:
-        """The power and its standard error."""
-        if self.alpha < _LEAST_SIMULATED_ALPHA:
-            raise UnavailableError(
-                f"this power needs a simulation, which cannot reach alpha = {self.alpha:g}",
-                help=f"use an alpha of at least {_LEAST_SIMULATED_ALPHA:g}",
-            )
-        rng, sizes = generator(self.seed), null.n[0].round().tolist()
-
-        def gaps(p: Floats, count: int) -> Floats:
-            return next(replicates(null.likelihood, self.general, [(p, sizes)], count, rng))[0]
-
-        count = self.samples or _SIMULATIONS
-        chance = gaps(null.probabilities[0], max(count, math.ceil(_IN_THE_TAIL / self.alpha)))
-        real = gaps(self.p[alignment(self.general, self.restricted)], count)
-        # The critical value is an estimate too, which adds to the error.
-        wobble = math.sqrt(self.alpha * (1 - self.alpha) / len(chance))
-        levels = np.clip(1 - self.alpha + np.array([0, -wobble, wobble]), 0, 1)
-        power, more, less = (
-            real[:, None] > np.quantile(chance, levels, method="higher") + 1e-7
-        ).mean(axis=0)
-        # Two imagined samples keep the error above 0 where all real ones agree.
-        share = (power * count + 1) / (count + 2)
-        return float(power), math.hypot(math.sqrt(share * (1 - share) / count), (more - less) / 2)
+        null, df = expected.inner, int(expected.df[0])
+        p = self.p[alignment(self.general, self.restricted)]
+        null_sizes = null.n[0].round().astype(int).tolist()
+        simulation = Simulation(
+            null.likelihood, self.general, p, null.probabilities[0], null_sizes, self.alpha
+        )
+        rate, effect = simulation.rate(self.samples, self.seed), float(null.g2[0])
+        approximation = _noncentral_power(effect, df, self.alpha) if df > 0 else math.nan
+        return Power(rate.value, rate.error, sizes, df, effect, self.alpha, approximation)
 
 
 def power(
@@ -145,31 +134,74 @@ def sample_size(
     if not weights.any():
         raise MptError("at least one tree needs a share above 0")
 
+    @functools.cache
     def at_total(total: int) -> Power:
         shares = total * weights / weights.sum()
         sizes = np.floor(shares).astype(int)
         sizes[np.argsort(sizes - shares, kind="stable")[: total - sizes.sum()]] += 1
         return study.power(tuple(sizes.tolist()))
 
-    # The noncentrality grows in proportion to the total, once no tree's share rounds to 0.
-    many = np.ceil(1e6 * weights / weights.sum()).astype(int)
-    effect = float(study.nearest_null(study.expected(many.tolist())).g2[0]) / many.sum()
-    if effect < 1e-9:
+    # The noncentrality grows in proportion to the total.
+    many = np.ceil(_MANY * weights / weights.sum()).astype(int)
+    expected = study.expected(many.tolist())
+    effect, df = float(expected.inner.g2[0]) / many.sum(), max(int(expected.df[0]), 1)
+    if effect < _NO_EFFECT:
         raise UnavailableError(
             f"no sample size is enough: these values satisfy `{restricted.name}`, "
             "or so nearly that billions of observations would not show it",
             help="give values that violate it",
         )
-    low, high = 0, max(64 * len(weights), int(5 / effect))
-    while (enough := at_total(high)).power < power:
-        low, high = high, 2 * high
-    # A simulated power cannot tell sizes apart that differ by less than a percent.
-    while high - low > (1 if enough.method == "chi-square" else max(1, high // 100)):
-        if (middle := at_total(total := (low + high) // 2)).power >= power:
-            high, enough = total, middle
-        else:
-            low = total
-    return enough
+
+    def approximate_total(wanted: float) -> int:
+        totals = range(math.ceil(_MOST_NONCENTRALITY / min(effect, 1)))
+        return bisect.bisect_left(
+            totals, wanted, lo=1, key=lambda total: _noncentral_power(total * effect, df, alpha)
+        )
+
+    guess = approximate_total(power)
+    # The approximation tends to be off by a constant factor, as for a one-sided test.
+    factor = guess / approximate_total(at_total(guess).power)
+    guess = math.ceil(guess * np.clip(factor, 1 / _MOST_FACTOR, _MOST_FACTOR))
+    return at_total(_least_total(at_total, power, guess))
+
+
+def _least_total(at_total: Callable[[int], Power], target: float, guess: int) -> int:
+    """A total that reaches the target by less than the error, or above one that misses it."""
+
+    def near_enough(total: int) -> bool:
+        return at_total(total).power - target < at_total(total).error
+
+    low, high, factor = guess, guess, 1 + _FIRST_STEP
+    while at_total(high).power < target:
+        if high > _HOPELESS * guess:
+            raise UnavailableError(f"even {high:,} observations do not reach a power of {target:g}")
+        low, high, factor = high, math.ceil(high * factor), factor**2
+    while low and at_total(low).power >= target:
+        if near_enough(low):
+            return low
+        low, high, factor = math.floor(low / factor), low, factor**2
+    while high - low > 1 and not near_enough(high):
+        middle = (low + high) // 2
+        low, high = (low, middle) if at_total(middle).power >= target else (middle, high)
+    return high
+
+
+def uniform_points(region: Region, count: int, rng: np.random.Generator) -> Floats:
+    """Rows of θ, uniform over the constraints.
+
+    `place` is uniform only for orders that are forests with common bounds. Chains of Gibbs steps
+    that start from it, one for each row, make up for that.
+    """
+    theta = placed(region, rng.random((len(region.low), count)))
+    lower, higher = region.edges.T
+    ordered = np.unique(region.edges)
+    related = above(region).sum(axis=0) + above(region).sum(axis=1)
+    for _ in range(_SWEEPS * int(related.max(initial=0)) ** 2):
+        for s in ordered:
+            floor = theta[:, lower[higher == s]].max(axis=1, initial=region.low[s])
+            ceiling = theta[:, higher[lower == s]].min(axis=1, initial=region.high[s])
+            theta[:, s] = floor + (ceiling - floor) * rng.random(count)
+    return theta
 
 
 def recovery(
@@ -197,7 +229,7 @@ def recovery(
         if model.name in at:
             p = np.tile(predictions(own, at[model.name]), (samples, 1))
         else:
-            p = own.probabilities(placed(own.region, rng.random((len(model.parameters), samples))))
+            p = own.probabilities(uniform_points(own.region, samples, rng))
         counts.append(first.draw(p[:, alignment(model, models[0])], models[0].whole_sizes(n), rng))
     result = compare(
         models, Data.of(models[0], np.vstack(counts)), seed=seed, pooled=False, everything=True

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -11,7 +12,6 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from mptalg.analysis.equivalence import nested
 from mptalg.core import exact, work
 from mptalg.core.alignment import alignment
 from mptalg.core.arrays import Flags, Floats
@@ -19,15 +19,17 @@ from mptalg.core.checks import check_choice, check_probability, check_samples, g
 from mptalg.core.counts import Data
 from mptalg.core.model import Model, Sizes
 from mptalg.core.results import Row, Table, Tabular
-from mptalg.errors import MptError
+from mptalg.errors import listing
 from mptalg.inference.fitting import ByParameter, Fits, fit
+from mptalg.inference.ratio import Ratio, at_least, require_nested
 from mptalg.inference.sparse import chi_square_tail
 from mptalg.numeric.fit.optimum import Likelihood
 
 SAMPLES = 1000
 KINDS = ("parametric", "nonparametric")
-# Replicates whose statistic equals the observed one up to the fitter's precision count as equal.
-_EQUAL = 1e-7
+# A batch takes about this many nominal nanoseconds, within these numbers of samples. That is
+# worth sending to another machine, and short enough to keep all workers busy.
+_BATCH_COST, _LEAST_BATCH, _MOST_BATCH = 1e8, 4, 500
 
 
 def predictions(likelihood: Likelihood, at: exact.Point) -> Floats:
@@ -51,19 +53,21 @@ class _Batch(NamedTuple):
     seed: int
 
 
-def _replicate(model: Model, general: Model | None, batch: _Batch) -> tuple[Floats, Floats]:
+class Replicates(NamedTuple):
+    statistic: Floats
+    converged: Flags
+    estimates: Floats
+
+
+def _replicate(model: Model, general: Model | None, batch: _Batch) -> Replicates:
     p = np.broadcast_to(batch.p, (batch.rows, len(batch.p)))
     data = Data.of(model, Likelihood(model).draw(p, batch.sizes, np.random.default_rng(batch.seed)))
     fits = fit(model, data, batch.near)
-    statistic = (
-        fits.g2 if general is None else g2_gap(fits, fit(general, data.reordered(model, general)))
-    )
-    return statistic, fits.free_estimates if batch.near is not None else np.empty((batch.rows, 0))
-
-
-def g2_gap(restricted: Fits, general: Fits) -> Floats:
-    with np.errstate(invalid="ignore"):
-        return np.maximum(restricted.g2 - general.g2, 0)
+    estimates = np.empty((batch.rows, 0)) if batch.near is None else fits.free_estimates
+    if general is None:
+        return Replicates(fits.g2, fits.converged, estimates)
+    ratio = Ratio(fits, fit(general, data.reordered(model, general)))
+    return Replicates(ratio.delta_g2, ratio.converged, estimates)
 
 
 def replicates(
@@ -74,14 +78,16 @@ def replicates(
     rng: np.random.Generator,
     executor: Executor | None = None,
     near: Floats | None = None,
-) -> Iterator[tuple[Floats, Floats]]:
+) -> Iterator[Replicates]:
     """For each source of (probabilities, sizes): G², or ΔG² to `general`, and the estimates.
 
     Estimates come only with a row of `near` for each source, which picks among twins.
     """
     check_samples(samples)
     model = likelihood.model
-    parts = work.slices(samples, int(max(4, min(500, 1e8 / likelihood.cost))))
+    parts = work.slices(
+        samples, int(np.clip(_BATCH_COST / likelihood.cost, _LEAST_BATCH, _MOST_BATCH))
+    )
     designs = [
         (p, model.whole_sizes(sizes), None if near is None else near[k])
         for k, (p, sizes) in enumerate(sources)
@@ -94,8 +100,7 @@ def replicates(
     job = functools.partial(_replicate, model, general)
     results = work.spread(job, batches, "Resampling", len(sources) * len(parts), executor)
     for _ in sources:
-        statistics, estimates = zip(*(next(results) for _ in parts))
-        yield np.concatenate(statistics), np.concatenate(estimates)
+        yield Replicates(*map(np.concatenate, zip(*(next(results) for _ in parts))))
 
 
 def _sources(fits: Fits, kind: str, rows: Sequence[int]) -> list[tuple[Floats, Sizes]]:
@@ -103,8 +108,37 @@ def _sources(fits: Fits, kind: str, rows: Sequence[int]) -> list[tuple[Floats, S
     return [(shares[k], fits.n[k].round(9).tolist()) for k in rows]
 
 
-def _tail(replicated: Floats, observed: float) -> float:
-    return float((1 + (replicated >= observed - _EQUAL).sum()) / (1 + len(replicated)))
+class Tally(NamedTuple):
+    """Where a statistic lies among samples of the null hypothesis."""
+
+    samples: int
+    as_extreme: int
+    unconverged_extreme: int
+    unconverged_other: int
+
+    @classmethod
+    def of(cls, null: Replicates, observed: float) -> Tally:
+        extreme, doubtful = at_least(null.statistic, observed), ~null.converged
+        counts = extreme, doubtful & extreme, doubtful & ~extreme
+        return cls(len(extreme), *(int(flags.sum()) for flags in counts))
+
+    def _share(self, extreme: int) -> float:
+        return (1 + extreme) / (1 + self.samples)
+
+    @property
+    def p(self) -> float:
+        return self._share(self.as_extreme)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not (unconverged := self.unconverged_extreme + self.unconverged_other):
+            return ()
+        low = self._share(self.as_extreme - self.unconverged_extreme)
+        high = self._share(self.as_extreme + self.unconverged_other)
+        return (
+            f"the fit of {unconverged:,} of {self.samples:,} samples did not converge, "
+            f"so p may be anywhere from {low:.3g} to {high:.3g}",
+        )
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -112,24 +146,35 @@ class Bootstrap(Tabular):
     fits: Fits
     kind: str
     samples: int
-    p: Floats
-    """Of G². It always comes from samples of the fitted model, which is the null hypothesis."""
+    tallies: Sequence[Tally]
     standard_errors: ByParameter
     intervals: ByParameter
     """Percentile intervals. On a boundary they are too narrow, and the profile's stand in."""
+    profiled: Flags
+    """For each data set and free parameter, whether its interval is the profile's."""
+
+    @property
+    def p(self) -> Floats:
+        """Of G². It always comes from samples of the fitted model, which is the null hypothesis."""
+        return np.array([tally.p for tally in self.tallies])
 
     def rows(self) -> Iterator[Row]:
-        for k, row in enumerate(self.fits.rows()):
-            notes = tuple(note for note in row.pop("notes") if "bootstrap" not in note)
-            row.update(
-                p=float(self.p[k]), method="bootstrap", standard_errors=self.standard_errors[k]
-            )
+        plain = chi_square_tail(self.fits.g2, np.where(self.fits.df > 0, self.fits.df, np.nan))
+        for k, (row, tally) in enumerate(zip(self.fits.rows(), self.tallies)):
+            notes = [note for note in row.pop("notes") if "bootstrap" not in note]
+            if names := list(itertools.compress(self.fits.model.parameters, self.profiled[k])):
+                notes.append(
+                    f"without a standard error, so with a profile interval: {listing(names)}"
+                )
+            row.update(p=tally.p, method="bootstrap", standard_errors=self.standard_errors[k])
             yield {
                 **row,
                 "intervals": self.intervals[k],
                 "bootstrap": self.kind,
                 "samples": self.samples,
-                "notes": notes,
+                "as_extreme": tally.as_extreme,
+                "chi_square_p": float(plain[k]),
+                "notes": (*notes, *tally.notes),
             }
 
 
@@ -144,55 +189,26 @@ def bootstrap(
     check_choice(kind, KINDS, "kind of bootstrap")
     check_probability(level, "the level")
     rng, rows = generator(seed), range(len(fits))
-    p, errors, limits = [], [], []
+
+    def draws(kind: str, near: Floats | None) -> Iterator[Replicates]:
+        sources = _sources(fits, kind, rows)
+        return replicates(fits.likelihood, None, sources, samples, rng, executor, near)
+
+    tallies, errors, limits = [], [], []
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # All-NaN columns.
-        draws = replicates(
-            fits.likelihood,
-            None,
-            _sources(fits, kind, rows),
-            samples,
-            rng,
-            executor,
-            fits.optimum.theta,
-        )
-        for observed, (g2, estimates) in zip(fits.g2, draws):
-            p.append(_tail(g2, observed))
-            errors.append(np.nanstd(estimates, axis=0, ddof=1))
-            limits.append(
-                np.nanquantile(estimates, [(1 - level) / 2, (1 + level) / 2], axis=0).T.reshape(
-                    -1, 2
-                )
-            )
+        for observed, drawn in zip(fits.g2, draws(kind, fits.optimum.theta)):
+            tallies.append(Tally.of(drawn, observed))
+            errors.append(np.nanstd(drawn.estimates, axis=0, ddof=1))
+            ends = np.nanquantile(drawn.estimates, [(1 - level) / 2, (1 + level) / 2], axis=0)
+            limits.append(ends.T.reshape(-1, 2))
     if kind != "parametric":
-        draws = replicates(
-            fits.likelihood, None, _sources(fits, "parametric", rows), samples, rng, executor
-        )
-        p = [_tail(g2, observed) for observed, (g2, _) in zip(fits.g2, draws)]
-    unreliable = np.isnan(fits.free_standard_errors)
+        tallies = list(map(Tally.of, draws("parametric", None), fits.g2))
+    profiled = np.isnan(fits.free_standard_errors)
     intervals = np.array(limits)
-    if unreliable.any():
-        intervals[unreliable] = fits.free_intervals(level)[unreliable]
-    named_errors = fits.by_name(np.where(unreliable, np.nan, errors), fixed=0)
-    return Bootstrap(fits, kind, samples, np.array(p), named_errors, fits.by_name(intervals))
-
-
-def require_nested(restricted: Model, general: Model) -> None:
-    if not (answer := nested(restricted, general)):
-        raise MptError(
-            f"`{restricted.name}` is not nested in `{general.name}`",
-            help="give the restricted model first"
-            if nested(general, restricted)
-            else f"use `compare`; {answer.witness}",
-        )
-
-
-def chi_square_is_valid(restricted: Fits, general: Model) -> Flags:
-    """Whether the null's best point is a regular one inside both models, with a lower rank."""
-    at_null = fit(
-        general, Data.of(general, restricted.expected[:, alignment(restricted.model, general)])
-    )
-    valid: Flags = (at_null.rank > restricted.rank) & at_null.regular & restricted.regular
-    return valid
+    if profiled.any():
+        intervals[profiled] = fits.free_intervals(level)[profiled]
+    named_errors = fits.by_name(np.where(profiled, np.nan, errors), fixed=0)
+    return Bootstrap(fits, kind, samples, tallies, named_errors, fits.by_name(intervals), profiled)
 
 
 def likelihood_ratio(
@@ -211,44 +227,56 @@ def likelihood_ratio(
     """
     check_choice(kind, KINDS, "kind of bootstrap")
     require_nested(restricted, general)
-    inner, outer = fit(restricted, data), fit(general, data.reordered(restricted, general))
-    gap, df, rng = g2_gap(inner, outer), outer.rank - inner.rank, generator(seed)
-    resample = (
-        ~chi_square_is_valid(inner, general)
-        | outer.on_boundary
-        | (samples is not None or kind != "parametric")
+    ratio, rng = Ratio.of(restricted, general, data), generator(seed)
+    asked, count = (
+        samples is not None or kind != "parametric",
+        SAMPLES if samples is None else samples,
     )
-    p = np.where(resample, np.nan, chi_square_tail(gap, np.maximum(df, 1)))
-    rows, count = np.flatnonzero(resample).tolist(), SAMPLES if samples is None else samples
-    for k, (null, _) in zip(
-        rows,
-        replicates(
-            inner.likelihood, general, _sources(inner, "parametric", rows), count, rng, executor
-        ),
-    ):
-        p[k] = _tail(null, gap[k]) if not np.isnan(gap[k]) else np.nan
-    entries = [
+    entries: list[Row] = [
         {
             "model": restricted.name,
             "against": general.name,
             **about,
-            "delta_g2": float(gap[k]),
-            "df": int(df[k]),
-            "p": float(p[k]),
-            "method": "bootstrap" if resample[k] else "chi-square",
+            "delta_g2": delta_g2,
+            "df": df,
+            "p": p,
+            "method": "chi-square",
+            "chi_square_p": p,
+            "samples": None,
+            "as_extreme": None,
+            "reason": None,
+            "notes": () if converged else ("a fit did not converge, so ΔG² and p may be wrong",),
         }
-        for k, about in enumerate(data.descriptions())
+        for about, delta_g2, df, p, converged in zip(
+            data.descriptions(),
+            ratio.delta_g2.tolist(),
+            ratio.df.tolist(),
+            ratio.chi_square_p.tolist(),
+            ratio.converged,
+        )
     ]
-    if samples is not None or kind != "parametric":
+
+    def draws(sources: Sequence[tuple[Floats, Sizes]]) -> Iterator[Replicates]:
+        return replicates(ratio.inner.likelihood, general, sources, count, rng, executor)
+
+    rows = np.flatnonzero((asked | ratio.needs_bootstrap) & ~np.isnan(ratio.delta_g2)).tolist()
+    for k, null in zip(rows, draws(_sources(ratio.inner, "parametric", rows))):
+        tally = Tally.of(null, ratio.delta_g2[k])
+        entries[k].update(
+            p=tally.p,
+            method="bootstrap",
+            samples=count,
+            as_extreme=tally.as_extreme,
+            reason=ratio.objection(k) or "it was asked for",
+            notes=(*entries[k]["notes"], *tally.notes),
+        )
+    if asked:
         order = alignment(general, restricted)
         sources = [
-            (shares[order], inner.n[k].tolist())
-            for k, (shares, _) in enumerate(_sources(outer, kind, rows))
+            (shares[order], ratio.inner.n[k].tolist())
+            for k, (shares, _) in zip(rows, _sources(ratio.outer, kind, rows))
         ]
-        for entry, (gaps, _) in zip(
-            entries, replicates(inner.likelihood, general, sources, count, rng, executor)
-        ):
-            entry["intervals"] = {
-                "delta_g2": np.quantile(gaps, [0.025, 0.975], method="nearest").tolist()
-            }
+        for k, drawn in zip(rows, draws(sources)):
+            ends = np.quantile(drawn.statistic, [0.025, 0.975], method="nearest")
+            entries[k]["intervals"] = {"delta_g2": ends.tolist()}
     return Table(entries)
