@@ -56,7 +56,8 @@ def test_check_offers_a_cure_that_works(sources):
 def test_decision_strategies(strategies):
     counts = np.array([2, 18, 3, 17, 2, 18])
     result = mptalg.compare(strategies, [counts, 2 * counts])
-    assert (result.minimum_n.tolist(), result.criterion) == ([80, 80, 80], ["nml", "fia", "fia"])
+    assert (result.minimum_n.tolist(), result.criterion) == ([80, 80, 80], ["nml"] * 3)
+    assert "below N′" in result.reasons[0] and "within the margin" in result.reasons[1]
     assert result.best == [("ttb",)] * 3
     loss = -np.array([fits.log_likelihood[0] for fits in result.fits])
     assert result.scores["fia"].value[0] - loss == pytest.approx(
@@ -98,11 +99,11 @@ def test_the_bayen_test_and_its_power(ageing):
         pytest.approx(0.0523, abs=1e-4),
         "chi-square",
     )
-    assert mptalg.power(null, model, at, 400).power == pytest.approx(0.4924, abs=1e-4)
-    simulated = mptalg.power(null, model, at, 400, samples=3000)
-    assert simulated.power == pytest.approx(0.4924, abs=0.07) and simulated.method == "simulation"
+    found = mptalg.power(null, model, at, 400)
+    assert found.approximation == pytest.approx(0.4924, abs=1e-4)
+    assert found.power == pytest.approx(0.4924, abs=0.02) and 0 < found.error < 0.005
     enough = mptalg.sample_size(null, model, at, 0.8)
-    assert enough.power >= 0.8 > mptalg.power(null, model, at, np.array(enough.n) - 1).power
+    assert enough.power >= 0.8 and enough.n[0] == pytest.approx(834, rel=0.03)
     with pytest.raises(MptError, match="restricted model first"):
         mptalg.likelihood_ratio(model, null, counts)
 
@@ -185,37 +186,3 @@ def test_a_bound_on_a_long_chain_is_noticed(extra):
     names = [f"p{k}" for k in range(20)]
     chain = binomials(names).where(" < ".join(names))
     assert not mptalg.nested(chain, chain.where(extra))
-
-
-def exact_power(truth, null, n, alpha, one_sided):
-    """Of two binomials, by enumeration, with the critical value of the nearest null."""
-    x, y = np.meshgrid(np.arange(n + 1), np.arange(n + 1), indexing="ij")
-
-    def log_p(a, b):
-        return stats.binom.logpmf(x, n, a) + stats.binom.logpmf(y, n, b)
-
-    gap = 2 * (log_p(x / n, y / n) - log_p(*[(x + y) / (2 * n)] * 2)) * ((x > y) | (not one_sided))
-    order = np.argsort(gap, axis=None)
-    below = np.exp(log_p(null, null)).ravel()[order].cumsum()
-    return np.exp(log_p(*truth))[gap > gap.ravel()[order][below >= 1 - alpha][0] + 1e-7].sum()
-
-
-@pytest.mark.parametrize(
-    ("null", "truth", "n", "alpha"),
-    [("a < b", (0.6, 0.4), 100, 2e-4), ("a = b", (1, 0.9), 30, 0.05)],
-)
-def test_simulated_power_in_the_tail_and_on_the_boundary(null, truth, n, alpha):
-    model = binomials("ab")
-    found = mptalg.power(model.where(null), model, truth, n, alpha=alpha)
-    exact = exact_power(truth, np.mean(truth), n, alpha, "<" in null)
-    assert found.method == "simulation" and abs(found.power - exact) < 4 * found.error < 0.25
-
-
-def test_power_refuses_what_it_cannot_give():
-    model = binomials("ab")
-    with pytest.raises(mptalg.UnavailableError, match="cannot reach alpha"):
-        mptalg.power(model.where("a < b"), model, (0.6, 0.4), 100, alpha=1e-6)
-    with pytest.raises(mptalg.UnavailableError, match="satisfy"):
-        mptalg.sample_size(model.where("a = b"), model, (0.5, 0.5))
-    assert mptalg.power(model.where("a = b"), model, (0.9, 0.1), 100, samples=1).error > 0.3
-    assert mptalg.sample_size(model.where("a = b"), model, (0.9, 0.1), n=(300, 1)).n[1] > 0

@@ -5,29 +5,39 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
-from mptalg.analysis import complexity
-from mptalg.analysis.complexity import Complexity
-from mptalg.core import work
 from mptalg.core.alignment import distinctly_named
-from mptalg.core.arrays import Flags, Floats
+from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.core.checks import check_choice
 from mptalg.core.counts import Data
 from mptalg.core.model import Model
 from mptalg.core.results import Row, Table, Tabular
-from mptalg.errors import UnavailableError
+from mptalg.errors import listing
 from mptalg.inference.fitting import Fits, fit
+from mptalg.inference.penalties import Penalties
 
 CRITERIA = ("aic", "bic", "fia", "nml")
 # Differences within this many standard errors, or within the fitter's precision, are ties.
 _TIE_SIGMAS, _TIE_EXACT = 3.0, 1e-6
-# C_NML is slow. Where it does not decide, it gets a small budget, and only for a few designs.
-_SPARE_DESIGNS, _SPARE_BUDGET = 3, 2.0
+# An interpolated complexity is reported up to this error, which moves a weight by 3% at most.
+_INTERPOLATED = 0.03
+# Up to this many sets of sizes, interpolation saves nothing.
+_FEW_DESIGNS = 3
+# To check on FIA, a C_NML with this error does. It gets only these nominal seconds.
+_ROUGH, _ROUGH_BUDGET = 0.3, 2.0
+# By this many nats and standard errors, FIA's choice must survive the measured gaps to NML.
+_SLACK, _SLACK_SIGMAS = 0.5, 4.0
+# Where C_NML is out of reach, its gap to C_FIA is taken as this many times that of a cube with
+# the same volume. A cube has about the least; benchmarks/choice.py shows how much others have.
+_CUBES = 3.0
+# exp of more than this overflows.
+_MOST_EXPONENT = 600
+# Above this, floats skip whole numbers.
+_MOST_WHOLE = 2**53
 
 
 class Scores(NamedTuple):
@@ -45,6 +55,11 @@ class Scores(NamedTuple):
         )
         return best
 
+    def close_calls(self) -> Flags:
+        """The models that tie for the lead with another."""
+        best = self.best()
+        return np.asarray(best & (best.sum(axis=1, keepdims=True) > 1))
+
     def differences(self) -> Floats:
         with np.errstate(invalid="ignore"):
             differences: Floats = self.value - self.value.min(axis=1, keepdims=True)
@@ -60,6 +75,8 @@ class Comparison(Tabular):
     """For each data set N′, the total sample size from which the order of the C_FIA is stable."""
     criterion: Sequence[str]
     """For each data set, the criterion that chooses."""
+    reasons: Sequence[str]
+    """For each data set, why that criterion chooses."""
     notes: Sequence[str]
     pooled: bool
     """Whether the last data set is the sum of the others."""
@@ -111,8 +128,10 @@ class Comparison(Tabular):
                     "g2": float(fits.g2[k]),
                     "df": int(fits.df[k]),
                     **{name: float(scores.value[k, m]) for name, scores in self.scores.items()},
-                    "minimum_n": int(bound) if bound < 1e15 else float(bound),
+                    "minimum_n": int(bound) if bound < _MOST_WHOLE else float(bound),
                     "criterion": self.criterion[k],
+                    "reason": self.reasons[k],
+                    "converged": bool(fits.converged[k]),
                     "best": bool(chosen[k, m]),
                     "tie": bool(chosen[k, m] and chosen[k].sum() > 1),
                     "delta": {name: float(values[k, m]) for name, values in delta.items()},
@@ -135,7 +154,10 @@ def minimum_n(values: Sequence[float], ranks: Sequence[int], total: float) -> fl
         if r1 != r2
     )
     return (
-        float(np.ceil(total * math.exp(min(max(crossings, default=-math.inf), 600)) - 1e-9)) + 0.0
+        float(
+            np.ceil(total * math.exp(min(max(crossings, default=-math.inf), _MOST_EXPONENT)) - 1e-9)
+        )
+        + 0.0
     )
 
 
@@ -148,84 +170,134 @@ def compare(
     pooled: bool = True,
     everything: bool = False,
 ) -> Comparison:
-    """`data` follows the first model. "auto" chooses by FIA from N′ on, and by NML below it."""
+    """`data` follows the first model. "auto" chooses by FIA if it leads clearly, else by NML.
+
+    Without `tol`, complexities at nearby sizes are interpolated, except in close calls.
+    """
     check_choice(criterion, ("auto", *CRITERIA), "criterion")
     models, pooled = distinctly_named(models), pooled and len(data) > 1
     data = data.with_pooled() if pooled else data
-    tables = [data.reordered(models[0], model) for model in models]
-    fits = [fit(model, table) for model, table in zip(models, tables)]
+    fits = [fit(model, data.reordered(models[0], model)) for model in models]
     loss = -np.column_stack([f.log_likelihood for f in fits])
     ranks, total = np.column_stack([f.rank for f in fits]), data.counts.sum(axis=1)
-    notes: dict[str, None] = {}
-
-    def penalties(measure: str, needed: Flags, spare: bool = False) -> Scores:
-        found = [
-            _penalties(f, measure, needed, spare, tol, seed + m, notes) for m, f in enumerate(fits)
-        ]
-        return Scores(*(np.column_stack(arrays) for arrays in zip(*found)))
-
-    fia = penalties("fia", np.full(len(data), criterion not in ("aic", "bic")))
-    bound = np.array([minimum_n(*row) for row in zip(fia.value.tolist(), ranks.tolist(), total)])
-    chooser = (
-        np.where(total >= bound, "fia", "nml")
-        if criterion == "auto"
-        else np.full(len(data), criterion)
+    fia, nml = (_Criterion(fits, loss, measure, tol, seed) for measure in ("fia", "nml"))
+    if criterion not in ("aic", "bic"):
+        fia.settle(np.ones(len(data), np.bool_), close_calls=criterion == "fia" or everything)
+    bound = np.array(
+        [minimum_n(*row) for row in zip(fia.penalty.value.tolist(), ranks.tolist(), total)]
     )
-    spare = criterion == "auto" and len(np.unique(fits[0].n, axis=0)) <= _SPARE_DESIGNS
-    nml = penalties("nml", (chooser == "nml") | everything, spare)
+    chooser, reasons = np.full(len(data), criterion), ["it was asked for"] * len(data)
+    if criterion == "auto":
+        nml.sketch(total >= bound)
+        margins = _Margins.of(fia, nml.penalty, ranks)
+        chooser = np.where((total >= bound) & (margins.lead > margins.needed), "fia", "nml")
+        reasons = list(map(_reason, total, bound, *margins))
+    nml.settle((chooser == "nml") | everything, close_calls=True)
+    notes = [*fia.notes, *nml.notes, *_unconverged(fits)]
     if criterion == "fia" and (total < bound).any():
-        notes[
+        notes.append(
             "some N are below N′, where FIA can favour the wrong model; the default uses NML there"
-        ] = None
+        )
+    exact = np.zeros(loss.shape)
     scores = {
-        "aic": Scores(2 * loss + 2 * ranks, np.zeros(loss.shape)),
-        "bic": Scores(
-            2 * loss + ranks * np.log(np.maximum(total, 1))[:, None], np.zeros(loss.shape)
-        ),
-        "fia": Scores(loss + fia.value, fia.error),
-        "nml": Scores(loss + nml.value, nml.error),
+        "aic": Scores(2 * loss + 2 * ranks, exact),
+        "bic": Scores(2 * loss + ranks * np.log(np.maximum(total, 1))[:, None], exact),
+        "fia": fia.scores,
+        "nml": nml.reported((chooser == "nml") | everything),
     }
-    return Comparison(fits, scores, bound, chooser.tolist(), list(notes), pooled)
+    return Comparison(fits, scores, bound, chooser.tolist(), reasons, notes, pooled)
 
 
-def _penalties(
-    fits: Fits,
-    measure: str,
-    needed: Flags,
-    spare: bool,
-    tol: float | None,
-    seed: int,
-    notes: dict[str, None],
-) -> tuple[Floats, Floats]:
-    """Data sets with the same sizes share a computation; for C_FIA, the same proportions do."""
-    model = fits.model
-    value, error = np.full(len(fits), np.nan), np.full(len(fits), np.nan)
-    known: dict[tuple[Fraction, ...], Complexity | None] = {}
-    designs, design_of = np.unique(fits.n.round(9), axis=0, return_inverse=True)
-    wanted = needed | spare
-    for k in np.unique(design_of.ravel()[wanted]):
-        work.report(f"{measure.upper()} of {model.name}", len(known), len(designs))
-        sizes, rows = designs[k].tolist(), wanted & (design_of.ravel() == k)
-        decides = needed[rows].any()
-        budget = complexity.BUDGET if decides else _SPARE_BUDGET
-        scale = Fraction(sum(sizes) or 1) if measure == "fia" else 1
-        if (key := tuple(Fraction(size) / scale for size in sizes)) not in known:
-            try:
-                if measure == "fia":
-                    found = complexity.fia(model, sizes, tol, seed)
-                elif any(size != int(size) for size in sizes):
-                    raise UnavailableError("the sample sizes are not whole numbers")
-                else:
-                    found = complexity.nml(model, sizes, tol, seed, budget=budget, exact_share=0.02)
-                notes.update(
-                    dict.fromkeys(f"{model.name}: {note}" for note in found.notes if decides)
-                )
-                known[key] = found
-            except UnavailableError as failure:
-                known[key] = None
-                if decides:
-                    notes[f"{model.name} has no C_{measure.upper()}: {failure.reason}"] = None
-        if shared := known[key]:
-            growth = math.log(sum(sizes) / sum(shared.n)) if any(sizes) else 0
-            value[rows], error[rows] = shared.value + fits.rank[rows] / 2 * growth, shared.error
-    return value, error
+class _Criterion:
+    """FIA or NML of all models, as precise as has been asked so far."""
+
+    def __init__(
+        self, fits: Sequence[Fits], loss: Floats, measure: str, tol: float | None, seed: int
+    ) -> None:
+        self._loss = loss
+        self._models = [Penalties(f, measure, tol, seed + m) for m, f in enumerate(fits)]
+        self._few = self._models[0].designs <= _FEW_DESIGNS
+        self._within = _INTERPOLATED if tol is None and not self._few else 0.0
+
+    @property
+    def penalty(self) -> Scores:
+        value, error = zip(*((model.value, model.error) for model in self._models))
+        return Scores(np.column_stack(value), np.column_stack(error))
+
+    @property
+    def scores(self) -> Scores:
+        return Scores(self._loss + self.penalty.value, self.penalty.error)
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for model in self._models for note in model.notes]
+
+    def reported(self, settled: Flags) -> Scores:
+        """The scores without those that were only sketched."""
+        rough = (self.penalty.error > _INTERPOLATED) & ~settled[:, None]
+        return Scores(*(np.where(rough, np.nan, array) for array in self.scores))
+
+    def sketch(self, rows: Flags) -> None:
+        for model in self._models:
+            model.refine(rows, 0.0 if self._few else _ROUGH, _ROUGH_BUDGET)
+
+    def settle(self, rows: Flags, close_calls: bool) -> None:
+        for model in self._models:
+            model.refine(rows, self._within)
+        done = np.zeros(self._loss.shape, np.bool_)
+        while close_calls and (close := self.scores.close_calls() & rows[:, None] & ~done).any():
+            for model, own in zip(self._models, close.T):
+                model.sharpen(own)
+            done |= close
+
+
+class _Margins(NamedTuple):
+    """For each data set, FIA's winner against the rival that NML would favour most."""
+
+    lead: Floats
+    needed: Floats
+    measured: Flags
+    """Whether the margin rests on values of C_NML."""
+
+    @classmethod
+    def of(cls, fia: _Criterion, nml: Scores, ranks: Ints) -> _Margins:
+        penalty, rows = fia.penalty, np.arange(len(ranks))
+        winner = rows, np.nan_to_num(fia.scores.value, nan=np.inf).argmin(axis=1)
+        gap, unknown = nml.value - penalty.value, np.isnan(nml.value)
+        # Without C_NML, the worst is assumed: a wide gap for the winner, and none for a rival.
+        widest = _CUBES * cube_gap(penalty.value, ranks)
+        shift = np.where(unknown, widest, gap)[winner][:, None] - np.where(unknown, 0, gap)
+        error = np.hypot(np.nan_to_num(nml.error), penalty.error)
+        noise = _SLACK_SIGMAS * np.hypot(error, error[winner][:, None])
+        needed, lead = np.maximum(shift, 0) + _SLACK + noise, fia.scores.differences()
+        lead[winner] = np.inf
+        rival = rows, (lead - needed).argmin(axis=1)
+        return cls(lead[rival], needed[rival], ~unknown.any(axis=1))
+
+
+def cube_gap(fia: Floats, rank: Ints) -> Floats:
+    """C_NML − C_FIA of a cube: its faces add 1 to the length of each side."""
+    gap: Floats = rank * np.logaddexp(0, -fia / np.maximum(rank, 1))
+    return gap
+
+
+def _reason(size: float, bound: float, lead: float, needed: float, measured: bool) -> str:
+    if math.isnan(bound):
+        return "not all models have a C_FIA"
+    if size < bound:
+        return f"N = {size:.10g} is below N′ = {bound:.10g}"
+    if not math.isfinite(lead):
+        return "no other model can produce these counts"
+    margin = (
+        f"the margin of {needed:.2f} that {'C_NML calls' if measured else 'its size calls'} for"
+    )
+    return f"FIA's best leads by {lead:.2f}, {'above' if lead > needed else 'within'} {margin}"
+
+
+def _unconverged(fits: Sequence[Fits]) -> Iterator[str]:
+    for one in fits:
+        if names := list(itertools.compress(map(str, one.data.names), ~one.converged)):
+            yield (
+                f"the fit of {one.model.name} did not converge, so its scores may be too high, "
+                f"for data set {listing(names)}"
+            )
