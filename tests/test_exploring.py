@@ -2,6 +2,7 @@ import itertools
 import math
 import os
 import signal
+from concurrent.futures import Executor
 
 import numpy as np
 import pytest
@@ -183,6 +184,14 @@ def test_the_margin_by_which_fia_screens_for_nml(n):
         assert mptalg.nml(tree, n).value > mptalg.fia(tree, n).value - 0.5
 
 
+def test_a_local_search_says_when_its_steps_ran_out():
+    counts = [30, 31, 29, 32, 28]
+    short = mptalg.search(counts, method="local", steps=1)
+    assert not short.converged and "allow more steps" in str(short)
+    assert not next(short.rows())["converged"]
+    assert mptalg.search(counts[:3], method="local").converged
+
+
 def test_a_local_search_ties_what_the_data_do_not_separate():
     start = mptalg.parse("{ tree x = a ? X : Y  tree y = b ? X : Y  tree z = c ? X : Y }")
     best = mptalg.search([300, 700, 700, 300, 500, 500], start, steps=20).best
@@ -212,7 +221,7 @@ def test_dask_gives_the_local_results_bit_for_bit(sources, ageing, cli):
         command = "survey", "--leaves", 4, "--n", 9, "--json"
         assert cli(*command, "--scheduler", cluster.scheduler_address).out == cli(*command).out
 
-        class Failing:
+        class Failing(Executor):
             """Ends a worker's process while tasks are under way."""
 
             executor, submitted = client.get_executor(pure=False), 0

@@ -30,6 +30,12 @@ class SearchResult(Tabular):
     tried: int
     criterion: str
     method: str
+    doubts: tuple[str, ...]
+    """Why a better structure may have been within the search's reach."""
+
+    @property
+    def converged(self) -> bool:
+        return not self.doubts
 
     @property
     def models(self) -> list[Model]:
@@ -56,6 +62,7 @@ class SearchResult(Tabular):
                 "parameters": len(model.parameters),
                 "criterion": self.criterion,
                 "tried": self.tried,
+                "converged": self.converged,
             }
             yield {"model": model.name, **figures, **about, "text": expression_text(model)}
 
@@ -65,6 +72,7 @@ class SearchResult(Tabular):
             f"{self.method} search tried, by {self.criterion.upper()}.",
             "The search has fitted these data's noise too: "
             "a searched model needs fresh data to confirm it.",
+            *(f"The search did not converge: {doubt}." for doubt in self.doubts),
             *(
                 f"{row['model']}: score {row['score']:.3f} ± {row['error']:.3f}, "
                 f"{plural(row['parameters'], 'parameter')}"
@@ -122,7 +130,7 @@ def search(
     if not found.ranking:
         raise UnavailableError(f"no candidate has a finite {criterion.upper()} for these data")
     ranking = [c._replace(model=public(c.model)) for c in found.ranking]
-    result = SearchResult(ranking, found.tried, criterion, method)
+    result = SearchResult(ranking, found.tried, criterion, method, found.doubts)
     if path is not None:
         write_files({path: [str(result)]})
     return result
