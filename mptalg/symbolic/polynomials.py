@@ -49,6 +49,9 @@ class Ring:
     def constant(self, value: Rational) -> Poly:
         return self.context.constant(exact(value))
 
+    def operand(self, value: str | Fraction) -> Poly:
+        return self[value] if isinstance(value, str) else self.constant(value)
+
     def expand(self, equation: Polynomial) -> Poly:
         """A sum of branches c Π θ^a (1−θ)^b, multiplied out."""
         total = self.zero
@@ -66,6 +69,19 @@ class Ring:
     def probabilities(self, model: Model) -> list[Poly]:
         """In the order of `model.cells`. The ring must have the model's parameters."""
         return [self.expand(equation) for equation in model.equations]
+
+    def on_model(self, model: Model, formula: Formula, instead: Mapping[Variable, Poly]) -> Poly:
+        """The formula with the model's probabilities put in, and `instead` for other variables."""
+        values, total = dict(instead), self.zero
+        for c, powers in formula:
+            term = self.constant(c)
+            for x, k in powers:
+                if x not in values:
+                    values[x] = self.expand(model.equations[x]) if isinstance(x, int) else self[x]
+                for _ in range(k):
+                    term = self.times(term, values[x])
+            total = total + term
+        return total
 
     def of(self, formula: Formula) -> Poly:
         terms = {}
@@ -89,9 +105,12 @@ class Ring:
     def derivative(self, poly: Poly, name: Variable) -> Poly:
         return poly.derivative(self.place[name])
 
-    def value(self, poly: Poly, point: Mapping[Variable, Rational]) -> Fraction:
-        """Variables that the point lacks are 0."""
-        return fraction(poly(*[exact(point.get(x, 0)) for x in self.variables or ("",)]))
+    def arguments(self, point: Mapping[Any, Rational]) -> list[Any]:
+        """What a polynomial is called with. Variables that the point lacks are 0."""
+        return [exact(point.get(x, 0)) for x in self.variables or ("",)]
+
+    def value(self, poly: Poly, point: Mapping[Any, Rational]) -> Fraction:
+        return fraction(poly(*self.arguments(point)))
 
     def times(self, first: Poly, second: Poly) -> Poly:
         self.budget.spend(CALL + len(first) * len(second) * self._width)

@@ -1,0 +1,160 @@
+"""Polynomials in the probabilities that are 0 on a model: its equality predictions."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from mptalg.core import polynomial
+from mptalg.core.model import Model
+from mptalg.core.residues import GenericPoint
+from mptalg.symbolic import checker
+from mptalg.symbolic.budget import Budget, OutOfBudget
+from mptalg.symbolic.elimination import Elimination
+from mptalg.symbolic.formulas import Formula, Variable, variables_of
+from mptalg.symbolic.interpolation import Samples, monomials
+from mptalg.symbolic.polynomials import CALL, Ring
+from mptalg.symbolic.rank import generic_rank, gradients
+from mptalg.symbolic.shortening import shortest
+from mptalg.symbolic.windows import Windows
+
+OPERATIONS = 5 * 10**7
+"""For one model: a second or two."""
+# Interpolation in all probabilities at once, and in the few that one invariant needs.
+_MOST_JOINT_MONOMIALS, _MOST_MONOMIALS = 300, 600
+# One elimination may take this share, so that a hard one leaves room for the rest.
+_ELIMINATIONS = (3 * 10**5, 10**7)
+# An invariant is checked by expanding it, which for long branches takes 2^length terms.
+_MOST_EXPANSION = 10**6
+
+
+@attrs.frozen
+class Invariants:
+    formulas: tuple[Formula, ...]
+    """Each has passed the checker. Their gradients are independent, also of the sums of 1."""
+    codimension: int
+
+    @property
+    def complete(self) -> bool:
+        """Whether the budget allowed as many as the codimension."""
+        return len(self.formulas) >= self.codimension
+
+
+@functools.lru_cache(maxsize=256)
+def invariants(model: Model) -> Invariants:
+    """Low degrees come first, and among them short ones."""
+    rank = generic_rank(model.equations, model.parameters).rank
+    codimension = len(model.cells) - len(model.trees) - rank
+    found: list[Formula] = []
+    if codimension:
+        with contextlib.suppress(OutOfBudget):
+            for formula in _Search(model, Budget(OPERATIONS)).independent():
+                found.append(formula)
+                if len(found) == codimension:
+                    break
+    return Invariants(tuple(found), codimension)
+
+
+class _Span:
+    """Sparse vectors modulo a prime, each reduced by those that were added before it."""
+
+    def __init__(self, prime: int, budget: Budget) -> None:
+        self.prime, self.budget = prime, budget
+        self.rows: dict[Variable, dict[Variable, int]] = {}
+
+    def reduced(self, vector: dict[Variable, int]) -> dict[Variable, int]:
+        vector = {x: v for x, v in vector.items() if v % self.prime}
+        self.budget.spend(len(self.rows))
+        for leading, row in self.rows.items():
+            if scale := vector.get(leading):
+                self.budget.spend(10 * len(row))
+                for x, entry in row.items():
+                    vector[x] = (vector.get(x, 0) - scale * entry) % self.prime
+        return {x: v for x, v in vector.items() if v}
+
+    def add(self, reduced: dict[Variable, int], leading: Variable) -> None:
+        scale = pow(reduced[leading], -1, self.prime)
+        self.rows[leading] = {x: v * scale % self.prime for x, v in reduced.items()}
+
+
+class _Search:
+    def __init__(self, model: Model, budget: Budget) -> None:
+        self.model, self.budget = model, budget
+        branches = (factors for terms in model.equations for _, factors in terms)
+        if any(math.prod(b + 1 for _, _, b in f) > _MOST_EXPANSION for f in branches):
+            raise OutOfBudget
+        self.windows = Windows(model, budget)
+        self.point = GenericPoint(model.equations)
+        self.values = [self.point.value(equation) for equation in model.equations]
+        self.normals = _Span(self.point.prime, budget)
+        for places in self.windows.places:
+            self.normals.add(dict.fromkeys(places, 1), places[-1])
+
+    def independent(self) -> Iterator[Formula]:
+        for guess in self._guesses():
+            if normal := self.normals.reduced(self._gradient(guess)):
+                formula = _whole(shortest(self.model, guess))
+                if checker.vanishes(self.model, formula):
+                    self.normals.add(normal, next(iter(normal)))
+                    yield formula
+
+    def _guesses(self) -> Iterator[Formula]:
+        free = self.windows.categories(range(len(self.model.trees)))
+        for degree in 1, 2, 3:
+            if math.comb(len(free) + degree, degree) <= _MOST_JOINT_MONOMIALS:
+                yield from self._interpolated(free, degree)
+        circuits = sorted(self._circuits(free), key=len)
+        for operations, degrees in zip(_ELIMINATIONS, ((1, 2, 3), (4, 5, 6))):
+            for circuit in circuits:
+                for degree in degrees:
+                    size = math.comb(len(circuit) + degree, degree)
+                    if size <= _MOST_MONOMIALS and self.normals.reduced(circuit):
+                        yield from self._interpolated([int(j) for j in circuit], degree)
+                if self.normals.reduced(circuit):
+                    yield from self._eliminated([int(j) for j in circuit], operations)
+
+    def _circuits(self, categories: Sequence[int]) -> Iterator[dict[Variable, int]]:
+        """Smallest sets of probabilities that depend on each other, each with its one normal."""
+        equations = self.model.equations
+        simple = sorted(categories, key=lambda j: (len(polynomial.names(equations[j])), j))
+        slopes = gradients([equations[j] for j in simple], set(self.model.parameters), self.point)
+        span = _Span(self.point.prime, self.budget)
+        for j, gradient in zip(simple, slopes):
+            # The entry at j keeps track of which gradients were combined.
+            reduced = span.reduced({j: 1} | dict(gradient.items()))
+            if names := [x for x in reduced if isinstance(x, str)]:
+                span.add(reduced, names[0])
+            else:
+                yield reduced
+
+    def _interpolated(self, categories: Sequence[int], degree: int) -> list[Formula]:
+        candidates = monomials(categories, degree)
+        samples = Samples(self.model, categories, len(candidates), self.budget)
+        return sorted(samples.identities(candidates), key=len)
+
+    def _eliminated(self, categories: Sequence[int], operations: int) -> Iterator[Formula]:
+        with contextlib.suppress(OutOfBudget):
+            system = Elimination(self.model, categories, self.budget.part(operations))
+            system.remove_all()
+            yield from (system.ring.plain(relation.poly) for relation in system.pool)
+
+    def _gradient(self, formula: Formula) -> dict[Variable, int]:
+        self.budget.spend(CALL * len(formula))
+        prime, gradient = self.point.prime, dict[Variable, int]()
+        for c, powers in formula:
+            for x, k in powers:
+                rest = math.prod(self.values[int(y)] ** (n - 1 if y == x else n) for y, n in powers)
+                gradient[x] = (gradient.get(x, 0) + self.point.residue(c) * k * rest) % prime
+        return gradient
+
+
+def _whole(formula: Formula) -> Formula:
+    """Scaled to whole coefficients without a common divisor, the first one positive."""
+    ring = Ring(sorted(variables_of(formula)), Budget(math.inf))
+    terms = ring.plain(ring.of(formula))
+    scale = math.lcm(*((c / terms[0][0]).denominator for c, _ in terms)) / terms[0][0]
+    return tuple((c * scale, m) for c, m in terms)
