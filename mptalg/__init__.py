@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mptalg import laws as laws
     from mptalg import strategies as strategies
+    from mptalg import syntax as syntax
     from mptalg.api import *  # noqa: F403
     from mptalg.api import enumerate as enumerate
 
-_MODULES = ("laws", "strategies")
+_MODULES = ("laws", "strategies", "syntax")
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ import mptalg
 from mptalg import parse
 from mptalg import strategies as some
 from mptalg.language import parser
+from mptalg.language.syntax import KEYWORDS
 
 BAD = sorted(Path(__file__).with_name("bad").glob("*.mpt"))
 EXAMPLES = sorted(Path(__file__).parent.with_name("examples").glob("*.mpt"))
@@ -24,11 +25,12 @@ NAMES = st.text(
 ) | st.sampled_from(["tree", "pi", "t.1", "1", "model", "merge"])
 
 
-@pytest.mark.parametrize("start", ["program", "formula", "constraints"])
+@pytest.mark.parametrize("start", ["program", "formula", "restrictions"])
 def test_the_grammar_has_no_conflicts(start):
     strict = lark.Lark(parser.grammar(), start=start, parser="lalr", lexer="basic", strict=True)
     words = {t.pattern.value for t in strict.terminals if t.pattern.value.isalpha()}
-    assert words == parser.KEYWORDS or (start != "program" and words < parser.KEYWORDS)
+    expected = KEYWORDS | parser.CONNECTIVES
+    assert words == expected or (start != "program" and words < expected)
 
 
 @pytest.mark.parametrize("path", BAD, ids=lambda path: path.stem)

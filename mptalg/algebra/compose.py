@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import attrs
 
-from mptalg.core import collector, limits, polynomial
+from mptalg.core import limits, polynomial
 from mptalg.core.constraints import Constraints, Operand, Relation, number_text, solve
 from mptalg.core.formula import names_in
 from mptalg.core.model import MAIN, Model, common_order, natural_labels
@@ -19,6 +21,11 @@ from mptalg.errors import Diagnostic, MptError, listing, plural, suggestion
 def where(model: Model, relations: Iterable[Relation]) -> Model:
     """The model with further constraints."""
     relations = list(relations)
+    require_parameters(model, relations)
+    return attrs.evolve(model, constraints=solve(model.constraints.relations() + relations))
+
+
+def require_parameters(model: Model, relations: Iterable[Relation]) -> None:
     known = set(model.written_parameters)
     unknown = {
         name: Diagnostic(
@@ -34,7 +41,6 @@ def where(model: Model, relations: Iterable[Relation]) -> Model:
     }
     if unknown:
         raise MptError.of(list(unknown.values()))
-    return attrs.evolve(model, constraints=solve(model.constraints.relations() + relations))
 
 
 def join(weight: Operand, first: Model, second: Model) -> Model:
@@ -95,7 +101,6 @@ class _Scion(NamedTuple):
     labels: tuple[str, ...]
 
 
-@collector.paused()
 def graft(model: Model, grafts: Mapping[tuple[str, str], Model]) -> Model:
     """`replace`, with each category given as (tree, label)."""
     limits.BRANCHES.check(
@@ -110,7 +115,6 @@ def graft(model: Model, grafts: Mapping[tuple[str, str], Model]) -> Model:
     return _grafted(model, {cell: scions[id(x)] for cell, x in grafts.items()}, [*parts.values()])
 
 
-@collector.paused()
 def extend(model: Model, follower: Model) -> Model:
     """Every category X is followed by a copy of `follower` with categories X_Y."""
     nodes = only_tree(follower).nodes
@@ -126,11 +130,20 @@ def extend(model: Model, follower: Model) -> Model:
     return _grafted(model, {cell: copies[cell[1]] for cell in model.cells}, [follower])
 
 
+def succession(parts: Sequence[Model]) -> Model:
+    """Each tree extended by the next."""
+    if not parts:
+        raise MptError("there are no trees to extend")
+    limits.DEPTH.check(len(parts))
+    limits.BRANCHES.check(math.prod(part.size for part in parts))
+    return functools.reduce(extend, parts)
+
+
 def _grafted(
     model: Model, scions: Mapping[tuple[str, str], _Scion], parts: Sequence[Model]
 ) -> Model:
     def below(tree: Tree) -> Callable[[str], Nodes]:
-        return lambda x: scions[tree.name, x].nodes if (tree.name, x) in scions else (Leaf(x),)
+        return lambda x: scion.nodes if (scion := scions.get((tree.name, x))) else (Leaf(x),)
 
     trees = tuple(Tree(tree.name, _grow(tree.nodes, below(tree))) for tree in model.trees)
     if all(part.labels == natural_labels(part.trees) for part in (model, *parts)):

@@ -1,19 +1,24 @@
-"""Operators on categories and names: merge, split, rename, pool and conditions."""
+"""Operators on categories and names: merge, split, choose, rename, pool and conditions."""
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from typing import TypeVar
 
-from mptalg.algebra.compose import by_cell, graft, require_distinct
-from mptalg.core import collector, limits
-from mptalg.core.constraints import solve
+from mptalg.algebra.compose import assemble, by_cell, fork, graft, require_distinct
+from mptalg.core import limits
+from mptalg.core.constraints import Operand, number_text, solve
 from mptalg.core.model import MAIN, Model, Sizes, single
+from mptalg.core.polynomial import Rational
 from mptalg.core.tree import Fork, Leaf, Node, Tree, relabel, substitute
-from mptalg.errors import MptError, suggestion
+from mptalg.errors import MptError, plural, suggestion
+
+_Arm = TypeVar("_Arm", bound=Node | Model)
 
 
-@collector.paused()
 def merge(model: Model, rules: Iterable[tuple[Sequence[str], str]]) -> Model:
     """Combine each list of categories into the one named with it."""
     rules = list(rules)
@@ -32,7 +37,6 @@ def merge(model: Model, rules: Iterable[tuple[Sequence[str], str]]) -> Model:
     return graft(model, cells)
 
 
-@collector.paused()
 def split(model: Model, category: str, count: int) -> Model:
     """The category X becomes this many equally likely categories X_1, X_2, ..."""
     if count < 1:
@@ -42,8 +46,35 @@ def split(model: Model, category: str, count: int) -> Model:
     labels = [f"{cells[0][1]}_{k}" for k in range(1, count + 1)]
     for tree, _ in cells:
         require_distinct([*model.layout[tree], *labels], "category")
-    parts = single(_lottery([(1, (Leaf(label),)) for label in labels]))
+    parts = single(_lottery([1] * count, [(Leaf(label),) for label in labels]))
     return graft(model, dict.fromkeys(cells, parts))
+
+
+def choose(weights: str | Sequence[Operand], outcomes: Sequence[Model]) -> Model:
+    """One of k outcomes: by `g_1 ? first : g_2 ? second : ...`, or by k constants that sum to 1."""
+    if not outcomes:
+        raise MptError("there is nothing to choose from")
+    if isinstance(weights, str):
+        limits.PARAMETERS.check(len(outcomes) - 1)
+        forks = [Fork(f"{weights}_{k}") for k in range(1, len(outcomes))]
+        return assemble([*(x for pair in zip(forks, outcomes) for x in pair), outcomes[-1]])
+    constants = [weight for weight in weights if not isinstance(weight, str)]
+    if len(constants) < len(weights):
+        raise MptError(
+            "the probabilities in a list must all be constants",
+            help="`choose(g, ...)` makes the parameters `g_1`, `g_2` and so on",
+        )
+    if len(constants) != len(outcomes):
+        counts = plural(len(constants), "probability", "probabilities")
+        raise MptError(f"{counts} for {plural(len(outcomes), 'outcome')}")
+    for constant in constants:
+        fork(constant)
+    if (total := sum(constants)) != 1:
+        raise MptError(
+            f"the probabilities sum to {number_text(total)}, not to 1",
+            help="if decimals are rounded, write them as fractions, such as 1/3",
+        )
+    return assemble(_lottery(constants, [[outcome] for outcome in outcomes]))
 
 
 def pool(model: Model, n: Sizes) -> Model:
@@ -57,33 +88,56 @@ def pool(model: Model, n: Sizes) -> Model:
     def pooled(tree: Tree) -> Sequence[Node]:
         return relabel(tree.nodes, lambda label: new[tree.name, label])
 
-    nodes = _lottery([(Fraction(str(size)), pooled(t)) for size, t in zip(sizes, model.trees)])
+    nodes = _lottery([Fraction(str(size)) for size in sizes], [pooled(t) for t in model.trees])
     return Model((Tree(MAIN, tuple(nodes)),), tuple(new.values()), model.constraints)
 
 
-def _lottery(arms: Sequence[tuple[Fraction | int, Sequence[Node]]]) -> list[Node]:
+def _lottery(weights: Sequence[Rational], arms: Sequence[Sequence[_Arm]]) -> list[_Arm | Fork]:
     """A balanced tree of constants that picks each arm in proportion to its weight."""
-    if len(arms) == 1:
-        return list(arms[0][1])
-    half = len(arms) // 2
-    first, total = (sum(weight for weight, _ in some) for some in (arms[:half], arms))
-    return [Fork(Fraction(first, total or 1)), *_lottery(arms[:half]), *_lottery(arms[half:])]
+    sums = [0, *itertools.accumulate(weights)]
+    constant = functools.cache(lambda part, whole: Fork(Fraction(part, whole or 1)))
+    nodes: list[_Arm | Fork] = []
+    pending = [(0, len(arms))]
+    while pending:
+        start, end = pending.pop()
+        if end - start == 1:
+            nodes += arms[start]
+        else:
+            middle = (start + end) // 2
+            nodes.append(constant(sums[middle] - sums[start], sums[end] - sums[start]))
+            pending += (middle, end), (start, middle)
+    return nodes
 
 
-def conditions(model: Model, names: Sequence[str], share: Iterable[str] = ()) -> Model:
+def _shared(model: Model, share: Sequence[str], vary: Sequence[str] | None) -> set[str]:
+    """The parameters that all conditions have in common."""
+    if share and vary is not None:
+        raise MptError("give `share` or `vary`, not both", help="each implies the other")
+    known = set(model.written_parameters)
+    for name in vary or share:
+        if name not in known:
+            raise MptError(
+                f"the model has no parameter `{name}` to {'vary' if vary else 'share'}",
+                help=suggestion(name, model.written_parameters, "parameters"),
+            )
+    ingredients = model.constraints.ingredients
+    listed = {x for name in vary or share for x in ingredients(name)}
+    if vary is None:
+        return listed
+    # What is tied to a varying parameter, or computed from one, varies with it.
+    bound = model.constraints.bound_names
+    return {x for x in known - listed if x not in bound or listed.isdisjoint(ingredients(x))}
+
+
+def conditions(
+    model: Model, names: Sequence[str], share: Sequence[str] = (), vary: Sequence[str] | None = None
+) -> Model:
     """A copy of the model for each condition. Trees and unshared parameters get its suffix."""
     if not names:
         raise MptError("there are no conditions")
     require_distinct(names, "condition")
     limits.BRANCHES.check(model.size * len(names))
-    shared = set()
-    for name in share:
-        if name not in model.written_parameters:
-            raise MptError(
-                f"the model has no parameter `{name}` to share",
-                help=suggestion(name, model.written_parameters, "parameters"),
-            )
-        shared |= model.constraints.ingredients(name)
+    shared = _shared(model, share, vary)
     own = [name for name in model.written_parameters if name not in shared]
     limits.PARAMETERS.check(sum(name not in shared for name in model.parameters) * len(names))
     kept = [name for name in model.written_parameters if name in shared]

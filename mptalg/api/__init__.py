@@ -22,7 +22,7 @@ from mptalg.api.figures import (
 )
 from mptalg.api.files import Formatted, bmpt, convert, fmt, load, load_all, parse, save
 from mptalg.api.measures import fia, nml
-from mptalg.api.model import Model, forest, join
+from mptalg.api.model import Model, choose, extend, forest, join
 from mptalg.api.planning import power, recovery, sample_size, simulate
 from mptalg.api.reports import report
 from mptalg.api.searching import SearchResult, search
@@ -45,13 +45,13 @@ __version__ = "0.2.0"
 # Each operator is a method and a function, as in the language.
 canonical = Model.canonical
 conditions = Model.conditions
-extend = Model.extend
 layer = Model.layer
 merge = Model.merge
 pool = Model.pool
 rename = Model.rename
 replace = Model.replace
 split = Model.split
+substitute = Model.substitute
 unorder = Model.unorder
 where = Model.where
 
@@ -89,6 +89,7 @@ __all__ = [
     "bootstrap",
     "canonical",
     "check",
+    "choose",
     "cluster",
     "compare",
     "conditions",
@@ -132,6 +133,7 @@ __all__ = [
     "search",
     "simulate",
     "split",
+    "substitute",
     "survey",
     "test",
     "unorder",

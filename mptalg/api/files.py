@@ -29,6 +29,8 @@ from mptalg.formats.models import exports
 from mptalg.formats.models.reader import Contents, Reader
 from mptalg.language import prefix
 from mptalg.language.formatter import format_program
+from mptalg.language.syntax import Syntax
+from mptalg.language.unparser import unparse
 
 
 def _warned(contents: Contents) -> Contents:
@@ -44,8 +46,12 @@ def file_contents(path: Location) -> Contents:
     return _warned(contents)
 
 
-def text_contents(text: str) -> Contents:
-    return _warned(Reader().program(source_of("<text>", text), Path()))
+def text_contents(text: str | Syntax) -> Contents:
+    # The nodes of a tree may come from several texts or from none, so messages quote its own text.
+    source = (
+        source_of("<text>", text) if isinstance(text, str) else source_of("<syntax>", unparse(text))
+    )
+    return _warned(Reader().program(source, Path()))
 
 
 @checks_arguments
@@ -63,11 +69,10 @@ def load_all(
     restrictions: Paths = (),
     required: bool = True,
 ) -> dict[str, Model]:
-    """The models of one file or of , listed_paths, listed_texts
-    by name: all of them, or those in `names`.
+    """The models of one file or of several, by name: all of them, or those in `names`.
 
-       Each gets the constraints in `where` and in the `restrictions` files. Unless models are
-       `required`, a program that has only claims gives none.
+    Each gets the constraints in `where` and in the `restrictions` files. Unless models are
+    `required`, a program that has only claims gives none.
     """
     files = [file_contents(one) for one in listed_paths(path)]
     if not required and not names and all(map(_has_only_claims, files)):
@@ -92,8 +97,8 @@ def _has_only_claims(contents: Contents) -> bool:
 
 
 @checks_arguments
-def parse(text: str, name: str | None = None) -> Model:
-    """A model from `.mpt` text: a program, or one bare expression."""
+def parse(text: str | Syntax, name: str | None = None) -> Model:
+    """A model from `.mpt` text or its syntax tree: a program, or one bare expression."""
     return public(text_contents(text).one(name))
 
 

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
 
 from mptalg.algebra import compose, naming
 from mptalg.algebra.canonical import canonical
+from mptalg.algebra.fold import fold
+from mptalg.algebra.substitution import substitute
 from mptalg.algebra.unorder import unorder
 from mptalg.api import session
 from mptalg.core import exact
@@ -22,15 +24,17 @@ from mptalg.core.exact import Point
 from mptalg.core.model import Sizes
 from mptalg.core.signatures import checks_arguments
 from mptalg.core.tree import Leaf
-from mptalg.errors import MptError
+from mptalg.errors import MptError, Span, listing, suggestion
 from mptalg.formats.files import Location, source_of
 from mptalg.formats.models.reader import constraints_in, read_restrictions
+from mptalg.language.formulas import read_polynomial
 from mptalg.language.prefix import prefix_text
 from mptalg.language.printer import model_text
 from mptalg.plots import canvas, trees
 
 Texts: TypeAlias = str | Sequence[str]
 Paths: TypeAlias = Location | Sequence[Location]
+_Folded = TypeVar("_Folded")
 
 
 # A notebook draws a model that it shows; a larger one would be slow and illegible.
@@ -73,6 +77,17 @@ class Model(core.Model):
             constraints, [restrictions] if restrictions else [], "<constraints>"
         )
         return self._derived(compose.where(self, relations))
+
+    @checks_arguments
+    def substitute(self: Model, formulas: Mapping[str, str] | None = None, /, **more: str) -> Model:
+        """Each named parameter as a polynomial, such as `"k * c_young"`, whose names may be new."""
+        rules = []
+        for name, text in {**(formulas or {}), **more}.items():
+            if not isinstance(text, str):
+                raise MptError(f"the formula of `{name}` must be a text, not {text!r}")
+            source = source_of("<formula>", text)
+            rules.append((_name(name), read_polynomial(Span(source, 0, len(source.text)))))
+        return self._derived(substitute(self, rules))
 
     @checks_arguments
     def replace(self: Model, grafts: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
@@ -120,9 +135,20 @@ class Model(core.Model):
         return self._derived(naming.pool(self, n))
 
     @checks_arguments
-    def conditions(self: Model, names: Texts, share: Texts = ()) -> Model:
-        """A copy for each condition. Trees and unshared parameters get its name as a suffix."""
-        return self._derived(naming.conditions(self, _names(names), _names(share)))
+    def conditions(
+        self: Model,
+        names: str | Iterable[str | int],
+        share: Texts = (),
+        *,
+        vary: Texts | None = None,
+    ) -> Model:
+        """A copy for each condition. Trees and unshared parameters get its name as a suffix.
+
+        `vary` is the opposite of `share`: all other parameters are shared.
+        """
+        suffixes = _names(names if isinstance(names, str) else [str(name) for name in names])
+        varied = None if vary is None else _names(vary)
+        return self._derived(naming.conditions(self, suffixes, _names(share), varied))
 
     @checks_arguments
     def rename(self: Model, names: Mapping[str, str] | None = None, /, **more: str) -> Model:
@@ -147,6 +173,27 @@ class Model(core.Model):
             )
         compose.only_tree(self)
         return prefix_text(self.resolved[0].nodes)
+
+    @checks_arguments
+    def fold(
+        self,
+        leaf: Callable[[str], _Folded],
+        fork: Callable[[Operand, _Folded, _Folded], _Folded],
+        tree: str | None = None,
+    ) -> _Folded:
+        """Walk a binary tree from its leaves up, with ties and fixed values applied.
+
+        `leaf` gets a category, and `fork` a weight and the results of its two outcomes. `tree`
+        names the tree if there are several.
+        """
+        named = {one.name: one for one in self.resolved}
+        if tree is None and len(named) > 1:
+            raise MptError(
+                "the model has several trees", help=f"set `tree` to one of {listing(named)}"
+            )
+        if tree is not None and tree not in named:
+            raise MptError(f"the model has no tree `{tree}`", help=suggestion(tree, named, "trees"))
+        return fold((named[tree] if tree else self.resolved[0]).nodes, leaf, fork)
 
     @checks_arguments
     def probabilities(self, at: Point) -> Any:
@@ -200,7 +247,9 @@ def relations_of(texts: Iterable[str], files: Iterable[Location], origin: str) -
 
 
 def public(model: core.Model) -> Model:
-    return Model(model.trees, model.labels, model.constraints, model.name, model.remarks)
+    return Model(
+        model.trees, model.labels, model.constraints, model.name, model.remarks, model.file_order
+    )
 
 
 def checked(result: core.Model, *parts: core.Model) -> Model:
@@ -224,17 +273,8 @@ def as_part(part: Part) -> core.Model:
 @checks_arguments
 def join(weight: str | float | Fraction, first: Part, second: Part) -> Model:
     """`first` with probability `weight`, a parameter's name or a constant, otherwise `second`."""
-    operand: Operand
-    try:
-        operand = (
-            _name(weight)
-            if isinstance(weight, str) and not weight[:1].isdigit()
-            else Fraction(str(weight))
-        )
-    except (ValueError, ZeroDivisionError):
-        raise MptError(f"`{weight}` is neither a parameter nor a probability") from None
     parts = as_part(first), as_part(second)
-    return checked(compose.join(operand, *parts), *parts)
+    return checked(compose.join(_weight(weight), *parts), *parts)
 
 
 @checks_arguments
@@ -244,6 +284,34 @@ def forest(named: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
     if not parts:
         raise MptError("a model needs at least one tree")
     return checked(compose.forest(list(parts.items())), *parts.values())
+
+
+@checks_arguments
+def choose(weights: str | Iterable[str | float | Fraction], outcomes: Iterable[Part]) -> Model:
+    """One of k outcomes: by the parameters `g_1` to `g_{k-1}` for `"g"`, or by k constants."""
+    parts = [as_part(outcome) for outcome in outcomes]
+    given = _name(weights) if isinstance(weights, str) else [_weight(x) for x in weights]
+    return checked(naming.choose(given, parts), *parts)
+
+
+@checks_arguments
+def extend(model: Model | Iterable[Part], follower: Part | None = None) -> Model:
+    """`model.extend(follower)`; or, for a list, each tree followed by the next."""
+    if isinstance(model, Model) and follower is not None:
+        return model.extend(follower)
+    if isinstance(model, Model) or follower is not None:
+        raise MptError("`extend` takes a model and a tree, or one list of trees")
+    parts = [as_part(part) for part in model]
+    return checked(compose.succession(parts), *parts)
+
+
+def _weight(weight: str | float | Fraction) -> Operand:
+    if isinstance(weight, str) and not weight[:1].isdigit():
+        return _name(weight)
+    try:
+        return Fraction(str(weight))
+    except (ValueError, ZeroDivisionError):
+        raise MptError(f"`{weight}` is neither a parameter nor a probability") from None
 
 
 def _name(text: str) -> str:

@@ -25,7 +25,17 @@ DIGITS = Limit(1_000, "digits in a number")
 SAMPLE_SIZE = Limit(10**15, "observations in a tree")
 BUDGET = Limit(10**9, "nominal CPU seconds in a budget")
 CALLS = Limit(200_000, "different function calls in a statement")
+ITEMS = Limit(500_000, "items of ranges and loops in a statement")
+NAME_LENGTH = Limit(1_000, "characters in a name with indices")
 BUILT = Limit(10_000_000, "branches built on the way to one model")
 TABLE_SIZE = Limit(2**30, "bytes (1 GB) in a data file")
 TREES = Limit(10_000_000, "trees in an enumeration")
 DRAWN = Limit(3_000, "branches in a drawing")
+
+# A level of a tree may take a call, an `if` or a `where`, and a choice.
+_NESTING_PER_LEVEL = 3
+
+
+def check_nesting(expressions: int) -> None:
+    """For this many expressions that stand one inside the other."""
+    DEPTH.check(expressions // _NESTING_PER_LEVEL)

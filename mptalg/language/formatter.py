@@ -5,7 +5,7 @@ from __future__ import annotations
 from lark import Token
 
 from mptalg.errors import Source
-from mptalg.language.parser import parse_program, tokens
+from mptalg.language.parser import connectives, parse_program, tokens
 
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _OPERANDS = ("NAME", "DOTTED", "NUMBER", "TEXT", "CLOSE", "CLOSE_LIST")
@@ -13,7 +13,11 @@ _OPERANDS = ("NAME", "DOTTED", "NUMBER", "TEXT", "CLOSE", "CLOSE_LIST")
 
 def format_program(source: Source) -> str:
     starts = {statement.start for statement in parse_program(source).statements}
-    stream = list(tokens(source.text, comments=True))
+    words = connectives(source.text)
+    stream = [
+        token.update("CONNECTIVE") if token.start_pos in words else token
+        for token in tokens(source.text, comments=True)
+    ]
     lines: list[str] = []
     # For each open bracket: its kind, and the indentation of the line that opened it.
     opened: list[tuple[str, int]] = []
@@ -71,6 +75,8 @@ def _spaced(before: Token | None, previous: Token | None, token: Token, opened: 
     if previous is None or previous in ("(", "[", "..") or token in (")", "]", ",", ".."):
         return False
     if token == "(" and previous.type == "NAME":
+        return False
+    if token == "[" and previous.type in _OPERANDS:
         return False
     if token == ":" and opened[-1:] == ["variables"]:
         return False

@@ -5,27 +5,26 @@ from __future__ import annotations
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from mptalg.core import limits, polynomial
-from mptalg.core.constraints import Operand, Relation, number_text
-from mptalg.core.polynomial import Polynomial, Rational
+from mptalg.core import polynomial
+from mptalg.core.constraints import Relation, number_text
+from mptalg.core.polynomial import Polynomial
 from mptalg.core.residues import GenericPoint
 from mptalg.core.tree import Equations
-from mptalg.errors import Diagnostic, LimitError, MptError, Source, Span, closest, located
-from mptalg.language.nesting import Nesting
-from mptalg.language.parser import parse_constraints, parse_formula
+from mptalg.errors import Diagnostic, LimitError, MptError, Source, Span, closest
+from mptalg.language.expansion import Expansion
+from mptalg.language.parser import parse_formula, parse_restrictions
 from mptalg.language.printer import polynomial_text
-from mptalg.language.syntax import Arithmetic, Chain, Name, Node, Number
 
 _FACTOR = r"\s*(?:[\w.]++|\([^()*+]++\))\s*"
 _SUM_OF_PRODUCTS = re.compile(rf"{_FACTOR}(?:[*+]{_FACTOR})*+")
 
 
 class Line(NamedTuple):
-    """One equation of a tree."""
+    """What one line of equations adds to the probability of a category."""
 
     category: str
     terms: Polynomial
@@ -56,126 +55,17 @@ class FormulaReader:
 
 
 def _read_formula(span: Span) -> Polynomial:
-    return Expansion(span, lambda name: name.text).probability(parse_formula(span))
+    return Expansion(span).probability(parse_formula(span))
+
+
+def read_polynomial(span: Span) -> Polynomial:
+    """Unlike an equation, it need not be a probability."""
+    return Expansion(span).polynomial(parse_formula(span))
 
 
 def read_constraints(span: Span) -> list[Relation]:
-    return relations(parse_constraints(span), span, lambda name: name.text)
-
-
-def relations(
-    chains: Iterable[Chain], origin: Span, meaning: Callable[[Name], Operand]
-) -> list[Relation]:
-    found = []
-    for chain in chains:
-        sides = [meaning(side) if isinstance(side, Name) else side.value for side in chain.sides]
-        for k, sign in enumerate(chain.signs):
-            span = Node(chain.sides[k].start, chain.sides[k + 1].end).span(
-                origin.source, origin.start
-            )
-            left, right = sides[k : k + 2][:: -1 if sign == ">" else 1]
-            found.append(Relation(left, "=" if sign == "=" else "<", right, span))
-    return found
-
-
-class Expansion:
-    """Multiplies a formula out. Positions of its nodes count from the start of `origin`."""
-
-    def __init__(self, origin: Span, meaning: Callable[[Name], Operand]) -> None:
-        self.origin, self.meaning = origin, meaning
-        self.nesting = Nesting()
-        self.negative: tuple[Node, Polynomial] | None = None
-
-    def span(self, node: Node) -> Span:
-        return node.span(self.origin.source, self.origin.start)
-
-    def probability(self, node: Node) -> Polynomial:
-        with located(self.span(node)), self.nesting.room():
-            terms = self.expand(node)
-            if (positive := polynomial.without_minus(terms)) is not None:
-                return positive
-        node, terms = self.negative or (node, terms)
-        span, point = self.span(node), polynomial.negative_point(terms)
-        if point is None:
-            raise MptError(
-                f"`{span.text}` cannot be written as a sum of branches",
-                span,
-                "an MPT equation adds up products of constants, parameters and (1-parameter)",
-            )
-        value = number_text(polynomial.value_at(terms, point))
-        at = ", ".join(f"{name} = {number_text(x)}" for name, x in point.items())
-        remedy = "split the choice in two, as `a`, `(1-a)*b` and `(1-a)*(1-b)`" if point else None
-        if bare := re.search(r"\*\s*(1\s*-\s*[\w.]+)|(?<!\()\b(1\s*-\s*[\w.]+)\s*\*", span.text):
-            remedy = f"parentheses are missing: write `({bare[1] or bare[2]})`"
-        raise MptError(
-            f"`{span.text}` can be negative: it is {value}{at and ' at ' + at}", span, remedy
-        )
-
-    def expand(self, node: Node) -> Polynomial:
-        if isinstance(node, Name):
-            meaning = self.meaning(node)
-            return (
-                polynomial.variable(meaning)
-                if isinstance(meaning, str)
-                else polynomial.constant(meaning)
-            )
-        if isinstance(node, Number):
-            return polynomial.constant(
-                node.value.numerator if node.value.denominator == 1 else node.value
-            )
-        assert isinstance(node, Arithmetic)
-        with self.nesting:
-            parts = [self.expand(operand) for operand in node.operands]
-        if node.signs[0] == "^":
-            exponent = self._constant(node.operands[1], parts[1], "an exponent")
-            if exponent.denominator != 1 or exponent < 0:
-                raise MptError(
-                    "an exponent must be a whole number from 0 up", self.span(node.operands[1])
-                )
-            limits.DEPTH.check(int(exponent))
-            power = polynomial.product([parts[0]] * int(exponent))
-            limits.DIGITS.check(
-                max(
-                    (c.denominator.bit_length() + c.numerator.bit_length() for c, _ in power),
-                    default=0,
-                )
-                // 8
-            )
-            return power
-        if node.signs[0] in "*/":
-            for k, sign in enumerate(node.signs, 1):
-                if sign == "/":
-                    if not (divisor := self._constant(node.operands[k], parts[k], "a divisor")):
-                        raise MptError("division by zero", self.span(node.operands[k]))
-                    parts[k] = polynomial.constant(1 / Fraction(divisor))
-            return polynomial.product(parts)
-        return self._sum(node, parts)
-
-    def _sum(self, node: Arithmetic, parts: Sequence[Polynomial]) -> Polynomial:
-        if node.signs == ("-",) and parts[0] == [(1, ())] and len(parts[1]) == 1:
-            c, factors = parts[1][0]
-            if c == 1 and len(factors) == 1 and factors[0][1:] == (1, 0):
-                return polynomial.complement(factors[0][0])
-        signed = (
-            polynomial.scale(part, -1) if sign == "-" else part
-            for sign, part in zip(("+", *node.signs), parts)
-        )
-        terms = [term for part in signed for term in part]
-        limits.BRANCHES.check(len(terms))
-        if (positive := polynomial.without_minus(terms)) is not None:
-            return positive
-        # A later step may make it positive again, as in `1 - (a-b)^2`.
-        self.negative = self.negative or (node, terms)
-        return terms
-
-    def _constant(self, node: Node, terms: Polynomial, role: str) -> Rational:
-        if names := polynomial.names(terms):
-            raise MptError(
-                f"{role} must be a number, but `{names[0]}` is a parameter",
-                self.span(node),
-                "the probabilities of an MPT model are polynomials",
-            )
-        return polynomial.value_at(terms, {})
+    expansion = Expansion(span)
+    return [r for chain in parse_restrictions(span) for r in expansion.relations(chain)]
 
 
 def sums_to_one(lines: Iterable[Line]) -> bool:

@@ -1,6 +1,10 @@
 """The types of the language, and which of them may stand where another is asked for."""
 
+from __future__ import annotations
+
 import enum
+
+from mptalg.errors import MptError
 
 
 class Kind(enum.Enum):
@@ -8,6 +12,7 @@ class Kind(enum.Enum):
 
     PARAMETER = "a parameter"
     CATEGORY = "a category"
+    NAME = "a name"
     TREE = "a tree"
     MODEL = "a model"
     NUMBER = "a number"
@@ -16,34 +21,73 @@ class Kind(enum.Enum):
     TEXT = "a text in quotes"
     MEASURE = "a computed number"
     FOREST = "a model with several trees"
+    ANY = "anything"
     # These are only asked for.
     WEIGHT = "a parameter or a constant"
+    WEIGHTS = "a parameter or a list of constants"
+    OPERAND = "a parameter or a number"
+    POLYNOMIAL = "a polynomial in parameters"
     WHOLE = "a whole number"
     SIZES = "a sample size or a list of them"
-    NAME = "a name"
     NAMES = "a list of names"
-    ANY = "anything"
+    TREES = "a list of trees"
+    INDEX = "a name or a whole number"
+    INDEXED = "a name or a list"
+    SUFFIX = "a name or a number"
+    SUFFIXES = "a list of names or numbers"
 
 
-_TREES = {Kind.TREE, Kind.MODEL, Kind.CATEGORY}
+NAME_KINDS = frozenset({Kind.PARAMETER, Kind.CATEGORY, Kind.NAME})
+_TREES = {Kind.TREE, Kind.MODEL, Kind.CATEGORY, Kind.NAME}
 ACCEPTS = {
-    Kind.WEIGHT: {Kind.PARAMETER, Kind.NUMBER},
+    Kind.WEIGHT: {Kind.PARAMETER, Kind.NAME, Kind.NUMBER},
+    **dict.fromkeys((Kind.NAME, Kind.NAMES, Kind.INDEXED), NAME_KINDS),
+    **dict.fromkeys(
+        (Kind.OPERAND, Kind.INDEX, Kind.SUFFIX, Kind.SUFFIXES), NAME_KINDS | {Kind.NUMBER}
+    ),
+    Kind.WEIGHTS: {Kind.PARAMETER, Kind.NAME},
     Kind.TREE: _TREES,
     Kind.MODEL: {*_TREES, Kind.FOREST},
     Kind.WHOLE: {Kind.NUMBER},
     Kind.SIZES: {Kind.NUMBER},
     Kind.MEASURE: {Kind.NUMBER, Kind.MEASURE},
-    Kind.NAME: {Kind.PARAMETER, Kind.CATEGORY},
-    Kind.NAMES: {Kind.PARAMETER, Kind.CATEGORY},
 }
-ITEMS = {Kind.SIZES: Kind.NUMBER, Kind.NAMES: Kind.NAME}
-REMEDIES = {
+ITEMS = {
+    Kind.SIZES: Kind.NUMBER,
+    Kind.NAMES: Kind.NAME,
+    Kind.SUFFIXES: Kind.SUFFIX,
+    Kind.WEIGHTS: Kind.WEIGHT,
+    Kind.TREES: Kind.TREE,
+    Kind.LIST: Kind.ANY,
+    Kind.INDEXED: Kind.ANY,
+}
+"""The places that take a list, and what they ask of its items."""
+LITERAL = {
+    **dict.fromkeys((Kind.NAME, Kind.SUFFIX), NAME_KINDS),
+    **dict.fromkeys((Kind.NAMES, Kind.SUFFIXES, Kind.INDEXED), NAME_KINDS | {Kind.LIST}),
+    **dict.fromkeys((Kind.OPERAND, Kind.INDEX), NAME_KINDS | {Kind.NUMBER}),
+}
+"""The places where a defined name means itself, unless it is defined as one of these kinds."""
+
+_REMEDIES = {
     (Kind.TREE, Kind.NUMBER): "a category with a numeric label needs backticks, as in `1`",
     (Kind.NAME, Kind.NUMBER): "a numeric label needs backticks, as in `1`",
     (Kind.TREE, Kind.FOREST): "`pool` makes one tree of several",
+    (Kind.TREE, Kind.LIST): "`choose(g, list)` picks one of its items by chance",
+    (Kind.LIST, Kind.NUMBER): "for the numbers up to k, write `1..k`",
     (Kind.NAME, Kind.TEXT): "quote labels with backticks",
     (Kind.TREE, Kind.TEXT): "quote labels with backticks",
     (Kind.CLAIM, Kind.MEASURE): "compare it with `<`, `<=`, `==`, `>=` or `>`",
     (Kind.MEASURE, Kind.TREE): "measure it with `fia`, `nml` or `dim`",
     (Kind.MEASURE, Kind.FOREST): "measure it with `fia`, `nml` or `dim`",
 }
+
+
+def asked(wanted: Kind) -> str:
+    return str(Kind.NUMBER.value if wanted == Kind.MEASURE else wanted.value)
+
+
+def mismatch(wanted: Kind, found: Kind) -> MptError:
+    return MptError(
+        f"expected {asked(wanted)}, found {found.value}", help=_REMEDIES.get((wanted, found))
+    )

@@ -14,12 +14,13 @@ from mptalg.errors import MptError, Span, closest
 
 _STATEMENTS = ("let", "model", "assert", "property", "params", "categories")
 VARIABLE_KINDS = "a variable ranges over `tree`, `parameter`, `category of A` or a range, as `1..8`"
+CONSTRAINT_FORMS = "constraints look like `a = b`, `c = 0.5` or `d < e < f`, separated by commas"
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 _OPERANDS = ("NAME", "DOTTED", "NUMBER", "CLOSE")
 _WANTED = {
     "COLON": "`:`", "CLOSE": "`)`", "CLOSE_LIST": "`]`", "CLOSE_BLOCK": "`}`", "NAME": "a name",
     "NUMBER": "a number", "EQUALS": "`=`", "ORDER": "`<`", "COMMA": "`,`", "TREE": "`tree`",
-    "OPEN": "`(`", "OPEN_BLOCK": "`{`", "ASSERT": "`assert`",
+    "OPEN": "`(`", "OPEN_BLOCK": "`{`", "ASSERT": "`assert`", "IN": "`in`", "ELSE": "`else`",
 }  # fmt: skip
 _CHARACTERS = {
     "`": "close the quoted name with a second backtick on the same line",
@@ -71,7 +72,10 @@ def explain(
     if "NUMBER" in accepted:
         wanted = ["a name or a number" if "OPEN" not in accepted else "an expression"]
     elif "PLUS" in accepted:
-        wanted = [text for text in wanted if text not in ("`(`", "`<`")]
+        # These could only continue an expression, unless a constraint still needs its sign.
+        needless = {"`(`", "`<`", "`=`"} if set(wanted) - {"`(`", "`<`", "`=`"} else {"`(`"}
+        needless |= set() if "EQUALS" in accepted else {"`<`"}
+        wanted = [text for text in wanted if text not in needless]
     if "LET" in accepted and token.type == "NAME":
         wanted = ["`let`, `model`, `assert` or `property`"]
     message = (
@@ -127,10 +131,10 @@ def _remedy(
             if last.type in _OPERANDS and token.type in (*_OPERANDS[:3], "OPEN")
             else None
         )
-    if start == "constraints":
+    if start == "restrictions":
         if len(before) > 1 and before[-2] == "," and last.type == "NUMBER":
             return "write decimals with a point, as in 0.5"
-        return "constraints look like `a = b`, `c = 0.5` or `d < e < f`, separated by commas"
+        return CONSTRAINT_FORMS
     inside = before[opened[-1] :] if opened else []
     if last == ":" and inside and before[opened[-1] - 2] == "property":
         return VARIABLE_KINDS
@@ -138,13 +142,14 @@ def _remedy(
         if token in _STATEMENTS and token.line != last.line:
             return "the statement before this one is not finished"
         return f"`{token}` is a keyword; to use it as a name, quote it in backticks"
-    if token.type == "WHERE" or (
-        "where" in inside
-        and "," in inside[inside.index("where") :]
-        and len(before) > len(inside)
-        and before[-len(inside) - 1].type == "NAME"
-    ):
-        return "put parentheses around a model with `where`, unless it is the last argument"
+    if token.type == "WHERE":
+        return "put parentheses around a model with `where`"
+    if "ELSE" in accepted:
+        return "`X if c else Y` needs both outcomes"
+    if token == "for":
+        return "`for` repeats a `tree`, a `model`, an equation, or the item of a list in brackets"
+    if "IN" in accepted:
+        return "a loop looks like `for i in 1..3` or `for s in [A, B]`"
     if (
         last.type == "NAME"
         and token.type in ("NAME", "EQUALS")

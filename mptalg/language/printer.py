@@ -13,7 +13,7 @@ from mptalg.core.notation import meaning_text
 from mptalg.core.notation import polynomial_text as polynomial_text
 from mptalg.core.tree import Fork, Leaf, Node, Nodes, subtree_ends
 from mptalg.errors import MptError
-from mptalg.language.parser import KEYWORDS
+from mptalg.language.syntax import KEYWORDS
 
 _WIDTH, _DEEPEST_INDENT = 88, 16
 _PLAIN = re.compile(r"[^\W\d]\w*")

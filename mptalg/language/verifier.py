@@ -43,12 +43,12 @@ def verify(module: Module, examples: int = EXAMPLES, seed: int = 0) -> Iterator[
     generator(seed)
     if examples < 1:
         raise MptError(f"a property needs at least 1 example, not {examples}")
-    source, judge = module.evaluator.program.source, Judge(seed)
+    source, judge = module.evaluator.source, Judge(seed)
     for statement in module.evaluator.program.statements:
         if isinstance(statement, syntax.Assertion):
             span = statement.claim.span(source)
             work.report(f"Checking line {span.line}")
-            verdict, evidence, detail = judge.decide(module.claims[statement])
+            verdict, evidence, detail = judge.decide(module.claims[statement.start])
             yield Verification(
                 statement.span(source).line, _one_line(span.text), verdict, evidence, detail=detail
             )
@@ -85,8 +85,8 @@ def _property(module: Module, statement: syntax.Property, examples: int, seed: i
         judge = Judge(seed, generated=True)
         scope = {name: Fraction(x) if isinstance(x, int) else x for name, x in case.items()}
 
-        def decide(node: syntax.Node) -> Outcome:
-            return judge.decide(evaluator.run(node, scope))
+        def decide(node: syntax.Expression) -> Outcome:
+            return judge.decide(evaluator.claim(node, scope))
 
         if not statement.given:
             return decide(statement.claim)
@@ -100,9 +100,9 @@ def _property(module: Module, statement: syntax.Property, examples: int, seed: i
         outcome = decide(statement.claim)
         return outcome._replace(evidence=weakest(given.evidence, outcome.evidence))
 
-    found = conjectures.search(variables, judge_case, names | set(evaluator.lets), examples, seed)
+    found = conjectures.search(variables, judge_case, names | set(evaluator.owners), examples, seed)
     text = found.case and _counterexample(module, statement, found.case)
-    line = statement.span(evaluator.program.source).line
+    line = statement.span(evaluator.source).line
     detail = found.detail
     if obstacles and found.verdict == Verdict.UNDECIDED:
         detail += f"; {len(obstacles):,} could not be put to the `given` (such as: {obstacles[0]})"
@@ -111,29 +111,20 @@ def _property(module: Module, statement: syntax.Property, examples: int, seed: i
     )
 
 
-def _needed(module: Module, statement: syntax.Property) -> list[syntax.Let]:
+def _needed(module: Module, statement: syntax.Property) -> list[syntax.Definition]:
     """The definitions that the property uses, directly or not, in their order."""
-    lets = module.evaluator.lets
-    needed: set[syntax.Let] = set()
-    pending: list[tuple[syntax.Node, set[str]]] = [
-        (statement, {v.name.text for v in statement.variables})
-    ]
+    needed: dict[int, syntax.Definition] = {}
+    pending: list[syntax.Statement] = [statement]
     while pending:
-        node, bound = pending.pop()
-        for name in syntax.walk(node):
-            let = (
-                lets.get(name.text)
-                if isinstance(name, syntax.Name) and name.text not in bound
-                else None
-            )
-            if let and let.end <= node.start and let not in needed:
-                needed.add(let)
-                pending.append((let, {x.text for x in let.arguments}))
-    return sorted(needed, key=lambda let: let.start)
+        for definition in module.evaluator.names.used_by(pending.pop()):
+            if definition.start not in needed:
+                needed[definition.start] = definition
+                pending.append(definition)
+    return [needed[start] for start in sorted(needed)]
 
 
 def _counterexample(module: Module, statement: syntax.Property, case: Mapping[str, Any]) -> str:
-    source = module.evaluator.program.source
+    source = module.evaluator.source
     needed = _needed(module, statement)
     claims = [node for node in (statement.given, statement.claim) if node]
     used = {x.text for node in claims for x in syntax.walk(node) if isinstance(x, syntax.Name)}
@@ -142,7 +133,7 @@ def _counterexample(module: Module, statement: syntax.Property, case: Mapping[st
     new = {name: name + "_" * (name in taken) for name in case}
     declared = module.evaluator.position
 
-    def text_of(root: syntax.Node, renamed: Mapping[str, str]) -> str:
+    def text_of(root: syntax.Syntax, renamed: Mapping[str, str]) -> str:
         edits: dict[tuple[int, int], str] = {}
         for node in syntax.walk(root):
             if isinstance(node, syntax.Name) and renamed.get(node.text, node.text) != node.text:
