@@ -1,17 +1,22 @@
 import math
+import os
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import mptalg
 from mptalg import strategies as some
 from mptalg.algebra.design import Design
+from mptalg.numeric.fit.optimum import Likelihood
 from mptalg.numeric.nml import data_sets
 from mptalg.numeric.nml import exact as nml_exact
 from tests import naive
 from tests.models import LOOP, STUDY, TWISTED, binomials, multinomial
+
+SEEDS = int(os.environ.get("MPTALG_SEEDS", "30"))
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +85,7 @@ def test_grouping_by_sufficient_statistics_with_constants(monkeypatch):
     )
     grouped, plain = (nml_exact.enumerated(design, grouping) for grouping in (1e9, 0))
     assert grouped.cost < plain.cost
-    assert grouped.run(None) == pytest.approx(plain.run(None), abs=1e-10)
+    assert grouped.run(None).value == pytest.approx(plain.run(None).value, abs=1e-10)
 
 
 def test_numbering_gives_every_data_set_once():
@@ -97,17 +102,26 @@ def test_the_binomial_series_meets_its_asymptote():
     )
 
 
-def test_the_estimate_is_calibrated(known):
-    covered = [
-        np.mean(
-            [
-                abs((c := mptalg.nml(m, n, 0.02, seed, "estimate")).value - value) <= 2 * c.error
-                for seed in range(30)
-            ]
-        )
-        for m, n, value in known
-    ]
-    assert np.mean(covered) >= 0.9, covered
+@pytest.mark.parametrize("case", range(10))
+def test_the_error_of_the_estimate_is_calibrated_for_each_model(known, case):
+    model, n, value = known[case]
+    found = [mptalg.nml(model, n, 0.02, seed, "estimate") for seed in range(SEEDS)]
+    z = np.array([(x.value - value) / x.error for x in found])
+    # Errors that are too small, or too large, and a bias each fail at a level of 0.001.
+    assert 0.001 < stats.chi2.sf(z @ z, SEEDS) < 0.999
+    assert abs(z.sum()) < 3.3 * math.sqrt(SEEDS)
+
+
+def test_fits_that_do_not_converge_widen_the_error(monkeypatch):
+    maximise = Likelihood.maximise
+
+    def failing(self, counts, search):
+        best = maximise(self, counts, search)
+        return best._replace(converged=counts[:, 0] > 3)
+
+    monkeypatch.setattr(Likelihood, "maximise", failing)
+    found = mptalg.nml(LOOP, 12, method="exact")
+    assert found.error > 1e-3 and found.method == "estimate"
 
 
 def test_the_estimate_is_unbiased_without_identification_and_under_a_long_order(thresholds):

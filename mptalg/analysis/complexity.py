@@ -204,7 +204,7 @@ def nml(
     estimates = []
     for group, plan in zip(groups, exact):
         if plan:
-            value, error = plan.run(executor), 0.0
+            value, error = plan.run(executor)
         else:
             share = tol / len(group) / math.sqrt(exact.count(None))
             value, error = nml_estimate.estimate(group[0], share, rng, budget / exact.count(None))

@@ -12,9 +12,12 @@ from mptalg.core import work
 from mptalg.core.arrays import Floats, Ints
 from mptalg.numeric.fit.optimum import Likelihood, log_factorial
 
-_WINDOW = 2**19
-_MOST_CLASSES = 1_500_000
+# Data sets that are merged at once, and classes that are kept: together about 200 MB.
+_WINDOW, _MOST_CLASSES = 2**19, 1_500_000
+# A pair of classes takes this many nominal nanoseconds to merge, so the most take a few seconds.
 _MOST_PAIRS, _PAIR_COST = 30_000_000, 150
+# With more categories, hardly any data sets share their statistics.
+_MOST_CATEGORIES = 500
 
 
 def count(sizes: Sequence[int], widths: Sequence[int]) -> int:
@@ -63,7 +66,7 @@ def classes(likelihood: Likelihood, sizes: Sequence[int], budget: float) -> Clas
     """The classes, convolved tree by tree; None if that takes too much time or memory."""
     most = min(_MOST_PAIRS, budget / _PAIR_COST)
     widths = np.diff(likelihood.tree_start).tolist()
-    if count(sizes, widths) >= 2**62 or sum(widths) > 500:
+    if count(sizes, widths) >= 2**62 or sum(widths) > _MOST_CATEGORIES:
         return None
     if any(count([size], [width]) * width > most for size, width in zip(sizes, widths)):
         return None

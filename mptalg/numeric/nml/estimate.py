@@ -8,6 +8,7 @@ weight is an unbiased estimate of 1/m(x).
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,17 +18,30 @@ from mptalg.core.arrays import Flags, Floats
 from mptalg.errors import UnavailableError
 from mptalg.numeric import warp
 from mptalg.numeric.fia.integral import Estimate
-from mptalg.numeric.fit.optimum import Likelihood, Search
+from mptalg.numeric.fit.optimum import Likelihood
+from mptalg.numeric.nml.maxima import maxima
 from mptalg.numeric.region import angle, in_angles, probability
 
-_LEAST_SAMPLES = 2048
-_LEAST_EFFECTIVE_SIZE = 300
+# With fewer samples, or fewer effective ones, their spread says little about the error.
+_LEAST_SAMPLES, _LEAST_EFFECTIVE_SIZE = 2048, 300
+# The prior is adapted in at most this many rounds, with this many samples for each parameter,
+# unless this share of them is effective already.
+_MOST_ROUNDS, _PILOT_EACH, _GOOD_ENOUGH = 12, 200, 0.6
+# This share of the draws for a marginal comes from the prior, which covers any other peaks.
 _PRIOR_SHARE = 0.125
 # That of a uniform angle, which bounds the proposal's width where the data say nothing.
 _PRIOR_PRECISION = 12.0
+# A logistic variate with this scale is a little wider than a standard normal one.
 _LOGISTIC_SCALE = 0.6
-# A rare missed optimum is far below the error of the estimate.
+# A rare missed optimum is far below the error of the estimate, so fits get fewer starts.
 _EFFORT = 0.4
+
+
+class _Sample(NamedTuple):
+    log_weight: Floats
+    shortfall: Floats
+    origin: Floats
+    """Where in the prior's cube each came from."""
 
 
 class _Sampler:
@@ -54,14 +68,13 @@ class _Sampler:
         )
         return budget / (self.weighing_cost + fitting) - self.samples
 
-    def run(self, rng: np.random.Generator, samples: int) -> tuple[Floats, Floats]:
-        """The log weights, and where in the prior's cube each came from."""
+    def run(self, rng: np.random.Generator, samples: int) -> _Sample:
         seeds = rng.integers(2**63, size=-(-samples // self.batch)).tolist()
         batches = list(work.spread(self._batch, seeds, "Sampling data sets", len(seeds)))
         self.samples += len(seeds) * self.batch
-        return np.hstack([b[0] for b in batches]), np.hstack([b[1] for b in batches])
+        return _Sample(*map(np.hstack, zip(*batches)))
 
-    def _batch(self, seed: int) -> tuple[Floats, Floats]:
+    def _batch(self, seed: int) -> _Sample:
         from mptalg.numeric.kernels import sampling
 
         rng, likelihood = np.random.default_rng(seed), self.likelihood
@@ -74,7 +87,7 @@ class _Sampler:
         source = probability(np.ascontiguousarray(t[:, :, 0].T))
         counts = likelihood.draw(likelihood.probabilities(source), self.sizes, rng)
         # The source must not be a start: the proposal would depend on it, which biases the mean.
-        best = likelihood.maximise(counts, Search(_EFFORT))
+        best = maxima(likelihood, counts, _EFFORT)
 
         from_prior = rng.random(shape[1:]) < _PRIOR_SHARE
         from_prior[:, 0] = True
@@ -86,7 +99,8 @@ class _Sampler:
         p = likelihood.probabilities(probability(t.reshape(self.dimensions, -1).T))
         kernel = np.einsum("rkj,rj->rk", np.log(p + 1e-300).reshape(*shape[1:], -1), counts)
         log_ratio = kernel - best.kernel[:, None] + log_prior - log_proposal
-        return math.log(self.draws) - np.logaddexp.reduce(log_ratio, axis=1), origin
+        log_weight = math.log(self.draws) - np.logaddexp.reduce(log_ratio, axis=1)
+        return _Sample(log_weight, best.shortfall, origin)
 
     def _propose(
         self, counts: Floats, theta: Floats, t: Floats, keep: Flags, rng: np.random.Generator
@@ -156,23 +170,25 @@ def estimate(design: Design, tol: float, rng: np.random.Generator, budget: float
     if not design.parameters:
         return Estimate(0.0)
     sampler = _Sampler(design)
-    pilot = max(_LEAST_SAMPLES, 200 * sampler.dimensions)
+    pilot = max(_LEAST_SAMPLES, _PILOT_EACH * sampler.dimensions)
     if sampler.affordable(budget) > 2 * pilot:
         sampler.run(rng, 1)
     if sampler.affordable(budget) < 2 * pilot:
         raise _too_large(sampler.dimensions)
-    for _ in range(12):
-        log_weight, origin = sampler.run(rng, pilot)
+    for _ in range(_MOST_ROUNDS):
+        log_weight, _, origin = sampler.run(rng, pilot)
         share = warp.effective_size(log_weight) / len(log_weight)
-        if share > 0.6:
+        if share > _GOOD_ENOUGH:
             break
         weight, power = warp.tempered(log_weight, len(log_weight) / 4)
         sampler.knots = warp.fitted_knots(origin, weight)
         if power == 1 or sampler.affordable(budget / 2) < pilot:
             break
-    log_weight, wanted = np.empty(0), float(_LEAST_SAMPLES)
+    log_weight, shortfall, wanted = np.empty(0), np.empty(0), float(_LEAST_SAMPLES)
     while True:
-        log_weight = np.hstack([log_weight, sampler.run(rng, int(wanted) - len(log_weight))[0]])
+        more = sampler.run(rng, int(wanted) - len(log_weight))
+        log_weight = np.hstack([log_weight, more.log_weight])
+        shortfall = np.hstack([shortfall, more.shortfall])
         weight, done = np.exp(log_weight - log_weight.max()), len(log_weight)
         error = float(weight.std(ddof=1) / weight.mean() / math.sqrt(done))
         size, most = warp.effective_size(log_weight), done + sampler.affordable(budget)
@@ -181,6 +197,7 @@ def estimate(design: Design, tol: float, rng: np.random.Generator, budget: float
         wanted = min(most, done * min(8, max(1.2, 1.1 * (error / tol) ** 2)))
     if size < _LEAST_EFFECTIVE_SIZE:
         raise _too_large(sampler.dimensions)
+    error = math.hypot(error, np.average(shortfall, weights=weight))
     return Estimate(float(log_weight.max() + math.log(weight.mean())), max(error, 1e-9))
 
 

@@ -16,19 +16,31 @@ from mptalg.algebra.structure import Joins, as_joins, independent_parts, multino
 from mptalg.core import work
 from mptalg.core.arrays import Floats, Ints
 from mptalg.core.tree import Fork
+from mptalg.numeric.fia.integral import Estimate
 from mptalg.numeric.fit.optimum import Likelihood, log_factorial, x_log_y
 from mptalg.numeric.nml import data_sets
+from mptalg.numeric.nml.maxima import maxima
 
-_CHUNK = 5e7
-_SET_UP = 1e6
-_WORTH_GROUPING = 1e8
+# Costs are nominal nanoseconds. A chunk is worth sending to a worker, and its counts fit the cache.
+_CHUNK, _CHUNK_CELLS, _LEAST_CHUNK = 5e7, 2**19, 16
+# What Python takes to start an enumeration, to plan a part, and for one step of a convolution.
+_SET_UP, _PLANNING, _STEP = 1e6, 1e5, 3e3
+# Numbering a data set and weighing it, for each category.
+_CELL = 30
+# Below these costs, a search for a cheaper way would take longer than it saves.
+_WORTH_GROUPING, _WORTH_COMPARING = 1e8, 1e9
+# From this size on, the asymptotic series of the binomial is exact to rounding.
+_ASYMPTOTIC = 10**8
+# Keeps an astronomical count of data sets within the range of floats.
+_COUNTLESS = 10**100
 
 
 class Plan(NamedTuple):
     """A way to the exact value, with its cost in nominal nanoseconds, known before it is run."""
 
     cost: float
-    run: Callable[[Executor | None], float]
+    run: Callable[[Executor | None], Estimate]
+    """The error is 0 unless some fits did not converge."""
 
 
 def number_of_data_sets(design: Design) -> int:
@@ -38,10 +50,10 @@ def number_of_data_sets(design: Design) -> int:
 def plan(part: Design, reach: float) -> Plan:
     """The cheapest way for one of `independent_parts`. Planning costs a part of `reach` at most."""
     if count := multinomial_categories(part):
-        return Plan(0.0, lambda _: multinomial(count, int(part.sizes[0])))
+        return Plan(0.0, lambda _: Estimate(multinomial(count, int(part.sizes[0]))))
     if (joins := as_joins(part)) and (
         convolution := _convolution(joins, int(part.sizes[0]))
-    ).cost < 1e9:
+    ).cost < _WORTH_COMPARING:
         return convolution
     enumeration = enumerated(part, grouping=reach / 4)
     return convolution if joins and convolution.cost < enumeration.cost else enumeration
@@ -49,7 +61,7 @@ def plan(part: Design, reach: float) -> Plan:
 
 def multinomial(categories: int, size: int) -> float:
     """Z(J+2) = Z(J+1) + (N/J) Z(J) (Kontkanen and Myllymäki), from Z(2) = Σ_k N!/((N−k)! N^k)."""
-    if size > 10**8:
+    if size > _ASYMPTOTIC:
         root = math.sqrt(math.pi * size / 2)
         ratio = root + 2 / 3 + root / (12 * size) - 4 / (135 * size)
     else:
@@ -68,13 +80,13 @@ def enumerated(design: Design, grouping: float) -> Plan:
     likelihood = Likelihood(design.model)
     sizes, widths = _dimensions(design)
     count = data_sets.count(sizes, widths)
-    each = likelihood.cost + 30 * sum(widths)
+    each = likelihood.cost + _CELL * sum(widths)
     classes = None
     if count > _WORTH_GROUPING / each and (
         classes := data_sets.classes(likelihood, sizes, grouping)
     ):
         count = len(classes.key)
-    step = int(min(max(_CHUNK / each, 16), 2**19 / sum(widths) + 1))
+    step = int(min(max(_CHUNK / each, _LEAST_CHUNK), _CHUNK_CELLS / sum(widths) + 1))
 
     def chunks() -> Iterator[tuple[range | Ints, Floats | None]]:
         for start in range(0, count, step):
@@ -85,12 +97,13 @@ def enumerated(design: Design, grouping: float) -> Plan:
                 else (range(count)[rows], None)
             )
 
-    def run(executor: Executor | None) -> float:
+    def run(executor: Executor | None) -> Estimate:
         job = functools.partial(_log_sum, likelihood, sizes, widths)
         sums = work.spread(job, chunks(), "Fitting every data set", -(-count // step), executor)
-        return float(functools.reduce(np.logaddexp, sums))
+        found, possible = functools.reduce(np.logaddexp, sums).tolist()
+        return Estimate(found, possible - found)
 
-    return Plan(_SET_UP + min(count, 10**100) * each, run)
+    return Plan(_SET_UP + min(count, _COUNTLESS) * each, run)
 
 
 def _dimensions(design: Design) -> tuple[list[int], list[int]]:
@@ -102,7 +115,8 @@ def _log_sum(
     sizes: Sequence[int],
     widths: Sequence[int],
     chunk: tuple[range | Ints, Floats | None],
-) -> float:
+) -> Floats:
+    """Of the maxima that were found, and of what they may be."""
     numbers, log_weight = chunk
     if isinstance(numbers, range):
         numbers = np.arange(numbers.start, numbers.stop)
@@ -111,7 +125,9 @@ def _log_sum(
         log_weight = likelihood.log_coefficient(counts)
     else:
         log_weight = log_weight - (counts * likelihood.log_constants).sum(axis=1)
-    return log_sum_exp(likelihood.maximise(counts).kernel + log_weight)
+    best = maxima(likelihood, counts)
+    terms = best.kernel + log_weight
+    return np.array([log_sum_exp(terms), log_sum_exp(terms + best.shortfall)])
 
 
 def log_sum_exp(logs: Floats) -> float:
@@ -126,14 +142,15 @@ def _convolution(joins: Joins, size: int) -> Plan:
         return [plan(part, reach=0) for part in independent_parts(attrs.evolve(leaf, sizes=(n,)))]
 
     leaves = {item.shape: item for item in joins if not isinstance(item, Fork)}
-    parts = sum(1e5 + sum(p.cost for p in plans(leaf, size)) for leaf in leaves.values())
+    parts = sum(_PLANNING + sum(p.cost for p in plans(leaf, size)) for leaf in leaves.values())
 
-    def run(executor: Executor | None) -> float:
+    def run(executor: Executor | None) -> Estimate:
         n = np.arange(size + 1.0)
-        curves = {
-            shape: np.array([sum(p.run(executor) for p in plans(leaf, k)) for k in range(size + 1)])
-            for shape, leaf in leaves.items()
-        }
+        curves, errors = {}, {}
+        for shape, leaf in leaves.items():
+            found = [[p.run(executor) for p in plans(leaf, k)] for k in range(size + 1)]
+            curves[shape] = np.array([sum(x.value for x in estimates) for estimates in found])
+            errors[shape] = max(sum(x.error for x in estimates) for estimates in found)
         factorials, powers = log_factorial(n), x_log_y(n, n)
         stack: list[Floats] = []
         for item in reversed(joins):
@@ -147,6 +164,7 @@ def _convolution(joins: Joins, size: int) -> Plan:
                 yes, no = yes + n * math.log(item.weight), no + n * math.log(1 - item.weight)
                 scale = factorials
             stack.append(scale + [log_sum_exp(yes[: k + 1] + no[k::-1]) for k in range(size + 1)])
-        return float(stack[0][size])
+        error = sum(errors[item.shape] for item in joins if not isinstance(item, Fork))
+        return Estimate(float(stack[0][size]), error)
 
-    return Plan(size * (parts + len(joins) * (3e3 + size)), run)
+    return Plan(size * (parts + len(joins) * (_STEP + size)), run)
