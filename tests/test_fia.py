@@ -11,8 +11,9 @@ from benchmarks.models import CASES
 from mptalg import strategies as some
 from mptalg.algebra.design import Design
 from mptalg.numeric import sobol
+from mptalg.numeric.fia.groups import grouped
 from mptalg.numeric.fia.integral import integrate
-from mptalg.numeric.fia.integrand import Integrand, grouped
+from mptalg.numeric.fia.integrand import Integrand
 from tests import naive
 from tests.models import STUDY, binomials, multinomial
 

@@ -15,6 +15,11 @@ from mptalg.core.results import Row, Table
 from mptalg.errors import MptError, suggestion
 
 PERCENTAGES = (1, 2, 3, *range(5, 96, 2), 97, 98, 99)
+"""Denser at the ends, where complexities change fastest."""
+# A curve has dozens of points, so each takes an exact C_NML only for this share of its budget.
+_EXACT_SHARE = 0.02
+# Two curves are apart where they differ by this many standard errors, and by more than rounding.
+_CLEAR, _ROUNDING = 4, 1e-9
 
 
 def _point(
@@ -23,7 +28,9 @@ def _point(
     if measure == "fia":
         found = complexity.fia(model, sizes, tol, seed)
     else:
-        found = complexity.nml(model, [round(x) for x in sizes], tol, seed, exact_share=0.02)
+        found = complexity.nml(
+            model, [round(x) for x in sizes], tol, seed, exact_share=_EXACT_SHARE
+        )
     return {
         "model": model.name,
         "measure": measure,
@@ -93,12 +100,13 @@ def crossovers(curves: Table) -> Table:
             (row["x"], row["value"], row["error"])
         )
     found = []
-    for (first, one), (second, other) in itertools.combinations(series.items(), 2):
-        if first[0] != second[0] or len(one) != len(other):
+    pairs = itertools.combinations(series.items(), 2)
+    for ((measure, first), one), ((other_measure, second), other) in pairs:
+        if measure != other_measure or len(one) != len(other):
             continue
         (x, a, a_error), (_, b, b_error) = np.array(one).T, np.array(other).T
         gap = a - b
-        clear = np.flatnonzero(np.abs(gap) > 4 * np.hypot(a_error, b_error) + 1e-9)
+        clear = np.flatnonzero(np.abs(gap) > _CLEAR * np.hypot(a_error, b_error) + _ROUNDING)
         for left, right in itertools.pairwise(clear):
             if gap[left] * gap[right] < 0:
                 k = left + int(np.argmax(gap[left:right] * gap[left + 1 : right + 1] <= 0))
@@ -106,10 +114,10 @@ def crossovers(curves: Table) -> Table:
                 higher, lower = (first, second) if gap[left] > 0 else (second, first)
                 found.append(
                     {
-                        "measure": first[0],
+                        "measure": measure,
                         "x": float(at),
-                        "higher_before": higher[1],
-                        "higher_after": lower[1],
+                        "higher_before": higher,
+                        "higher_after": lower,
                     }
                 )
     return Table(found)

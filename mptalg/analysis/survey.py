@@ -27,8 +27,16 @@ from mptalg.errors import MptError, UnavailableError, plural
 from mptalg.numeric.fit.optimum import Likelihood
 from mptalg.numeric.nml import data_sets
 
+# All count vectors are used while they fit in memory, and their fits take a few minutes.
 _MOST_VECTORS, _MOST_FITS = 10**6, 10**9
+# How much slower a fit is without a closed form.
+_SEARCHED_FIT = 50
+# They give a mean log-likelihood an error of about 3% of its spread.
 _DEFAULT_SAMPLES = 1000
+# Trees with closed forms are so quick that a worker needs several at a time.
+_QUICK_BATCH = 32
+# Nominal seconds for one complexity among thousands. An exact C_NML must be nearly free.
+_FIA_BUDGET, _NML_BUDGET, _EXACT_SHARE = 5, 10, 0.01
 
 
 class _Job(NamedTuple):
@@ -79,8 +87,7 @@ class Survey:
             raise MptError(f"the sample size must be a whole number from 1 up, not {n}")
         n = int(n)
         vectors = data_sets.count([n], [space.width])
-        # Without a closed form a fit is about fifty times slower.
-        fits = vectors * space.count * (1 if space.width == space.leaves else 50)
+        fits = vectors * space.count * (1 if space.width == space.leaves else _SEARCHED_FIT)
         if samples is None and (vectors > _MOST_VECTORS or fits > _MOST_FITS):
             samples = _DEFAULT_SAMPLES
         if samples is not None:
@@ -112,7 +119,7 @@ class Survey:
         trees = itertools.islice(self.space, skip, None)
         known: dict[Nodes, Row | None] = {}
         waiting: deque[list[tuple[Nodes, Nodes]]] = deque()
-        size = 1 if self.job.measures or self.space.width < self.space.leaves else 32
+        size = 1 if self.job.measures or self.space.width < self.space.leaves else _QUICK_BATCH
 
         def chunks() -> Iterator[list[Nodes]]:
             while batch := list(itertools.islice(trees, size)):
@@ -156,7 +163,9 @@ def count_vectors(width: int, size: int, samples: int | None, seed: int) -> Floa
 
 
 def _measure(job: _Job, forms: Sequence[Nodes]) -> dict[Nodes, Row]:
-    counts = count_vectors(*job[:4]) if job.counts is None else job.counts
+    counts = job.counts
+    if counts is None:
+        counts = count_vectors(job.width, job.size, job.samples, job.seed)
     labels = tuple(str(j + 1) for j in range(job.width))
     found: dict[Nodes, Row] = {}
     coefficient = None
@@ -164,20 +173,19 @@ def _measure(job: _Job, forms: Sequence[Nodes]) -> dict[Nodes, Row]:
         likelihood = Likelihood(Model((Tree(MAIN, form),), labels))
         coefficient = likelihood.log_coefficient(counts) if coefficient is None else coefficient
         values = likelihood.maximise(counts).kernel + coefficient
-        error = (
-            0.0
-            if not job.samples
-            else values.std(ddof=1) / math.sqrt(len(values))
-            if len(values) > 1
-            else math.nan
-        )
-        found[form] = {"mean_log_likelihood": float(values.mean()), "error": float(error)}
+        error = _standard_error(values) if job.samples else 0.0
+        found[form] = {"mean_log_likelihood": float(values.mean()), "error": error}
         for measure in job.measures:
             value, error = class_complexity(
                 measure, single(canonical_nodes([form], False)[0]), (job.size,), job.seed
             )
             found[form] |= {measure: value, f"{measure}_error": error}
     return found
+
+
+def _standard_error(values: Floats) -> float:
+    """NaN, which a table shows as missing, for a single value."""
+    return float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else math.nan
 
 
 @functools.lru_cache(maxsize=4096)
@@ -187,9 +195,11 @@ def class_complexity(
     """The value and its error, or NaNs. Cached, for canonical forms that come up again."""
     try:
         if measure == "fia":
-            found = complexity.fia(model, sizes, seed=seed, budget=5)
+            found = complexity.fia(model, sizes, seed=seed, budget=_FIA_BUDGET)
         else:
-            found = complexity.nml(model, sizes, seed=seed, budget=10, exact_share=0.01)
+            found = complexity.nml(
+                model, sizes, seed=seed, budget=_NML_BUDGET, exact_share=_EXACT_SHARE
+            )
     except UnavailableError:
         return math.nan, math.nan
     return found.value, found.error

@@ -6,8 +6,15 @@ import numpy as np
 
 from mptalg.core.arrays import Floats
 
+# Of each axis's map: a smoother one would keep no more of the balance of Sobol points.
 _PIECES = 128
-_BINS = 24
+# The density is summed on a grid this much finer than the pieces.
+_FINER = 8
+# A flat distribution gets this many bins, which a pilot fills well. Its spread is about 0.3.
+_BINS, _FLAT_SPREAD = 24, 0.3
+_MOST_BINS = 2 * _PIECES
+# The power of tempered weights is found to this share. The least still keeps a weight of 0 at 0.
+_POWER_PRECISION, _LEAST_POWER = 0.05, 1e-6
 # Every region keeps some density, so that weights stay bounded.
 _UNIFORM_SHARE = 0.02
 
@@ -25,25 +32,26 @@ def tempered(log_weight: Floats, least_size: float) -> tuple[Floats, float]:
     low, high = 0.0, 1.0
     if effective_size(log_weight) >= least_size:
         low = 1.0
-    while high - low > 0.05 * high > 1e-6:
+    while high - low > _POWER_PRECISION * high > _LEAST_POWER:
         middle = (low + high) / 2
         low, high = (
             (middle, high) if effective_size(middle * log_weight) >= least_size else (low, middle)
         )
-    return np.exp(max(low, 1e-6) * (log_weight - log_weight.max())), low
+    return np.exp(max(low, _LEAST_POWER) * (log_weight - log_weight.max())), low
 
 
 def fitted_knots(points: Floats, weight: Floats) -> Floats:
     """For each row of `points`, equally spaced quantiles of its smoothed weighted histogram."""
     knots = np.empty((len(points), _PIECES + 1))
-    grid = np.linspace(0, 1, 8 * _PIECES + 1)
+    grid = np.linspace(0, 1, _FINER * _PIECES + 1)
     middles = (grid[1:] + grid[:-1]) / 2
     share, levels = weight / weight.sum(), np.linspace(0, 1, _PIECES + 1)
     squares = np.einsum("si,si,i->s", points, points, share)
     spreads = np.sqrt(np.abs(squares - np.einsum("si,i->s", points, share) ** 2))
     for s, row in enumerate(points):
         # The bins narrow with the distribution, so a sharp peak is resolved as well as a flat one.
-        bins = int(min(max(0.3 * _BINS / (spreads[s] + 1e-9), _BINS), 2 * _PIECES))
+        spread = max(spreads[s], _FLAT_SPREAD * _BINS / _MOST_BINS)
+        bins = max(int(_FLAT_SPREAD * _BINS / spread), _BINS)
         mass = np.bincount(np.minimum((row * bins).astype(np.intp), bins - 1), weight, bins)
         density = np.interp(middles, (np.arange(bins) + 0.5) / bins, mass)
         cumulative = np.cumsum(density / density.mean() + _UNIFORM_SHARE / np.sqrt(len(points)))

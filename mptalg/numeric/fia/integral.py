@@ -12,12 +12,15 @@ from mptalg.core import work
 from mptalg.core.arrays import LANES, Floats
 from mptalg.errors import UnavailableError
 from mptalg.numeric import sobol
-from mptalg.numeric.fia.integrand import Integrand, grouped
+from mptalg.numeric.fia.groups import grouped
+from mptalg.numeric.fia.integrand import CHUNK, Integrand
 
 # With this many, the truth lies within 2 estimated standard errors 94 times in 100, not 95.
 REPLICATES = 32
-# A chunk takes about this many nanoseconds, and its points stay in the processor's cache.
-_CHUNK, _CHUNK_POINTS = 4e6, 2**16
+# The weights of a chunk stay in the processor's cache.
+_CHUNK_POINTS = 2**16
+# Of each replicate: enough to judge the error of plain points, and the effective size of warped.
+_FIRST_POINTS, _FIRST_WARPED_POINTS = 2 * LANES, 4 * LANES
 # Of each replicate. The Sobol points have 32 bits, and lose their balance long before those end.
 _MOST_POINTS = 2**26
 # Below this effective size the spread of the replicates says little about the error.
@@ -55,7 +58,7 @@ class _Sums:
         self.logs = np.full((REPLICATES, 3), -np.inf)
 
     def extend_to(self, count: int) -> None:
-        most = max(LANES, min(int(_CHUNK / self.integrand.cost), _CHUNK_POINTS) // LANES * LANES)
+        most = max(LANES, min(int(CHUNK / self.integrand.cost), _CHUNK_POINTS) // LANES * LANES)
         new = count - self.count
         groups = work.slices(REPLICATES, max(1, most // new))
         starts = range(self.count, count, most)
@@ -87,12 +90,14 @@ class _Sums:
         unseen = 1 / (REPLICATES * self.count)
         return Estimate(float(top + math.log(means.mean() / self.count)), max(float(error), unseen))
 
-    def shares(self) -> tuple[float, float]:
-        """The effective sample size, and the share of the integral that rounding may have bent."""
-        total, squares, doubtful = np.logaddexp.reduce(self.logs)
-        if not np.isfinite(total):
-            return 0.0, 1.0
-        return math.exp(2 * total - squares), math.exp(doubtful - total)
+    def effective_size(self) -> float:
+        total, squares, _ = np.logaddexp.reduce(self.logs)
+        return math.exp(2 * total - squares) if np.isfinite(total) else 0.0
+
+    def doubtful_share(self) -> float:
+        """The share of the integral that rounding may have bent."""
+        total, _, doubtful = np.logaddexp.reduce(self.logs)
+        return math.exp(doubtful - total) if np.isfinite(total) else 1.0
 
 
 def _affordable(integrand: Integrand, budget: float) -> int:
@@ -104,8 +109,10 @@ def _adapted_sums(integrand: Integrand, rng: np.random.Generator, budget: float)
     """The first sums with a fitted warp, or of the grouped integrand if those are poor."""
     integrand.adapt(rng, _ADAPTING_SHARE * budget)
     sums = _Sums(integrand, rng)
-    sums.extend_to(min(_affordable(integrand, budget), 4 * LANES))
-    if sums.shares()[0] < _HOPELESS * REPLICATES * sums.count and (better := grouped(integrand)):
+    sums.extend_to(min(_affordable(integrand, budget), _FIRST_WARPED_POINTS))
+    if sums.effective_size() < _HOPELESS * REPLICATES * sums.count and (
+        better := grouped(integrand)
+    ):
         better.adapt(rng, _ADAPTING_SHARE * budget)
         sums = _Sums(better, rng)
         sums.extend_to(LANES)
@@ -116,7 +123,7 @@ def even_sampler(design: Design, rng: np.random.Generator, budget: float) -> Int
     """An integrand whose weights are even enough for its points to stand for the Fisher measure."""
     sums = _Sums(Integrand(design), rng)
     sums.extend_to(LANES)
-    if sums.shares()[0] < _EVEN * REPLICATES * sums.count:
+    if sums.effective_size() < _EVEN * REPLICATES * sums.count:
         sums = _adapted_sums(sums.integrand, rng, budget)
     return sums.integrand
 
@@ -130,19 +137,19 @@ def integrate(
     """
     most = _affordable(integrand, budget)
     sums = _Sums(integrand, rng)
-    sums.extend_to(min(most, 2 * LANES))
+    sums.extend_to(min(most, _FIRST_POINTS))
     if sums.estimate().error > _NEAR_ENOUGH * tol:
         sums = _adapted_sums(integrand, rng, budget)
         if sums.integrand is not integrand:
             most = _affordable(sums.integrand, (1 - 2 * _ADAPTING_SHARE) * budget)
     while sums.count < most and (
         (excess := sums.estimate().error / (_MARGIN * tol)) > 1
-        or sums.shares()[0] < _LEAST_EFFECTIVE_SIZE
+        or sums.effective_size() < _LEAST_EFFECTIVE_SIZE
     ):
         growth = 2.0 if sums.count < _DOUBLING_UP_TO else min(2.0, max(_LEAST_GROWTH, excess**2))
         sums.extend_to(min(most, int(sums.count * growth)) // LANES * LANES)
-    estimate, (size, doubtful) = sums.estimate(), sums.shares()
-    if doubtful > max(estimate.error, tol):
+    estimate, size = sums.estimate(), sums.effective_size()
+    if not size or sums.doubtful_share() > max(estimate.error, tol):
         raise UnavailableError(
             "the Fisher information is too close to singular for floating-point arithmetic",
             help="the data could hardly tell some parameters apart; tie or fix some of them",

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import NamedTuple
+
+import numpy as np
 
 from mptalg.algebra.design import Design
 from mptalg.algebra.structure import as_joins, independent_parts, multinomial_categories
 from mptalg.core.tree import Fork
 from mptalg.errors import UnavailableError
-from mptalg.numeric.region import in_angles, log_volume, region_of
+from mptalg.numeric.region import Region, in_angles, log_volume, region_of
 from mptalg.symbolic.rank import generic_rank
 
 # A range that is narrower, beside its upper end, has fewer than six good digits in floating point.
 _NARROWEST = 1e-10
+# Steps for the exact volume of an order, a few tenths of a second. Past them, it is integrated.
+_MOST_STEPS = 10**6
 
 
 class Volume(NamedTuple):
@@ -82,7 +87,38 @@ def _ordered_binomials(design: Design) -> float | None:
         for tree in design.model.trees
     ):
         return None
-    region = log_volume(in_angles(region_of(design.model.constraints, design.parameters)))
-    if region is None:
+    region = in_angles(region_of(design.model.constraints, design.parameters))
+    if (volume := log_volume(region)) is None and (volume := _swept_log_volume(region)) is None:
         return None
-    return region + sum(math.log(math.pi * math.sqrt(size)) for size in design.sizes)
+    return volume + sum(math.log(math.pi * math.sqrt(size)) for size in design.sizes)
+
+
+def _swept_log_volume(region: Region) -> float | None:
+    """Of any order with any bounds, by a sweep from 0 to 1 over the sets of parameters passed.
+
+    Between two neighbouring bounds at a distance d, k parameters in a given order have the volume
+    d^k/k!. A set is a bit mask, with the logarithm of the volume of all ways to have passed it.
+    """
+    lower = [0] * len(region.low)
+    for low, high in region.edges.tolist():
+        lower[high] |= 1 << low
+    passed, steps = {0: 0.0}, 0
+    for start, end in itertools.pairwise(np.unique([region.low, region.high])):
+        here = np.flatnonzero((region.low <= start) & (end <= region.high)).tolist()
+        latest = dict(passed)
+        for k in range(1, len(here) + 1):
+            if (steps := steps + len(latest) * len(here)) > _MOST_STEPS:
+                return None
+            following: dict[int, float] = {}
+            factor = math.log((end - start) / k)
+            for (mask, volume), s in itertools.product(latest.items(), here):
+                if not mask >> s & 1 and not lower[s] & ~mask:
+                    _add(following, mask | 1 << s, volume + factor)
+            for mask, volume in following.items():
+                _add(passed, mask, volume)
+            latest = following
+    return passed[(1 << len(lower)) - 1]
+
+
+def _add(logs: dict[int, float], key: int, value: float) -> None:
+    logs[key] = float(np.logaddexp(logs[key], value)) if key in logs else value
