@@ -29,6 +29,12 @@ def angle(p):
     return 2 * math.asin(math.sqrt(p))
 
 
+def arc(least, most):
+    """angle(most) − angle(least). Exact fractions keep the digits that this would lose."""
+    sine = (most - least) / (math.sqrt(most * (1 - least)) + math.sqrt(least * (1 - most)))
+    return 2 * math.asin(min(sine, 1))
+
+
 def interval(rng, around):
     """Down to a width of 1e-3, and most often across the given point."""
     width = Fraction(int(rng.choice([1, 2, 10, 50, 300, 1000])), 1000)
@@ -58,11 +64,8 @@ def curve(rng, a):
     inside = [Fraction(t) for t in turns if low + 1e-9 < t < high - 1e-9]
     rare, otherwise = constant(rng), rng.choice([0, Fraction(1, 2), 1])
     values = [rare * chance(t) + (1 - rare) * otherwise for t in (low, high, *inside)]
-    least, most = min(values), max(values)
-    # Differences of exact fractions keep the digits that a difference of two angles would lose.
-    sine = (most - least) / (math.sqrt(most * (1 - least)) + math.sqrt(least * (1 - most)))
     tree = f"({rare} ? {tree} : {otherwise} ? X : Y)"
-    return Piece(tree, [f"{low} < {a} < {high}"], 1, 2 * math.asin(min(sine, 1)), bool(inside))
+    return Piece(tree, [f"{low} < {a} < {high}"], 1, arc(min(values), max(values)), bool(inside))
 
 
 def fold(rng, a):
@@ -112,11 +115,21 @@ def faint(rng, a):
     return Piece(tree, [], 2, area / 2, False)
 
 
+def redundant(rng, a):
+    """Only the product of two parameters matters. Some bounds leave no equivalent with one."""
+    (low, high), rare = interval(rng, 0.7), constant(rng)
+    floor, ceiling = [(0, 1), (0, Fraction(1, 1000)), interval(rng, 0.5)][rng.integers(3)]
+    tree = f"({rare} ? ({a} ? ({a}b ? X : Y) : Y) : Y)"
+    bounds = [f"{low} < {a} < {high}", f"{floor} < {a}b < {ceiling}"]
+    return Piece(tree, bounds, 1, arc(rare * low * floor, rare * high * ceiling), False)
+
+
 def model(seed):
     """A model, its C_FIA with N observations in each tree, and whether it has twins."""
     rng = np.random.default_rng(seed)
     if seed % 4:
-        kinds = rng.choice([curve, curve, curve, exchanged, faint], rng.choice([1, 1, 2, 3]))
+        kinds, chances = [curve, exchanged, faint, redundant], [0.55, 0.2, 0.15, 0.1]
+        kinds = rng.choice(kinds, rng.choice([1, 1, 2, 3]), p=chances)
     else:
         kinds = [fold] * int(rng.integers(4, 11))
     pieces = [kind(rng, f"a{k}") for k, kind in enumerate(kinds)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import qmc
+from scipy.stats import binom, qmc
 
 import mptalg
 from benchmarks.models import CASES
@@ -14,7 +14,7 @@ from mptalg.numeric import sobol
 from mptalg.numeric.fia.groups import grouped
 from mptalg.numeric.fia.integral import integrate
 from mptalg.numeric.fia.integrand import Integrand
-from tests import naive
+from tests import awkward, naive
 from tests.models import STUDY, binomials, multinomial
 
 
@@ -102,6 +102,19 @@ def test_partial_orders(names, where, value, method):
     assert_matches(mptalg.fia(binomials(names).where(where), 100, method=method), value)
 
 
+def test_ten_binomials_below_ten_others_are_exact():
+    order = ", ".join(f"{low} < {high}" for low in "abcdefghij" for high in "klmnopqrst")
+    found = mptalg.fia(binomials("abcdefghijklmnopqrst").where(order), 100)
+    assert found.method == "exact"
+    assert found.value == pytest.approx(20 * 2.528376 - math.log(math.comb(20, 10)), abs=1e-4)
+
+
+def test_an_order_with_different_bounds_is_exact():
+    model = binomials("abcd").where("a < c, a < d, b < d, 0.1 < a < 0.6, b > 0.3, c < 0.8")
+    found, (value, error) = mptalg.fia(model, 100), naive.fia(model, [100] * 4)
+    assert found.method == "exact" and abs(found.value - value) < 4 * error
+
+
 def test_an_order_still_holds_through_an_empty_tree():
     through = mptalg.fia(binomials("abc").where("a < b < c"), [100, 0, 100])
     assert through.value == pytest.approx(2 * 2.528376 - math.log(2), abs=1e-5)
@@ -132,17 +145,37 @@ def test_structural_shortcuts_against_direct_integration(pair, kind):
     assert abs(auto.value - direct.value) <= 5 * math.hypot(auto.error, direct.error) + 1e-9
 
 
-def test_the_error_is_honest():
-    covered = [
-        np.mean(
-            [
-                abs((c := mptalg.fia(case.model, case.n, seed=s)).value - case.fia) <= 2 * c.error
-                for s in range(200)
-            ]
-        )
-        for case in CASES[:5]
-    ]
-    assert min(covered) >= 0.85 and np.mean(covered) >= 0.9, covered
+def assert_calibrated(model, n, value, tol, seeds):
+    """With 32 replicates, 94.6% should lie within 2 standard errors, and nearly all within 5."""
+    results = [mptalg.fia(model, n, tol, seed) for seed in range(seeds)]
+    z = np.array([abs(found.value - value) / found.error for found in results])
+    assert np.count_nonzero(z > 2) <= binom.ppf(0.999, seeds, 0.054), z.round(1)
+    assert z.max() < 5
+    # An error that is always far too large would pass the above, and waste time.
+    assert z.max() > 0.5
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_the_error_is_honest(case):
+    # The references of the larger models are good only for a larger tolerance.
+    large = len(case.model.parameters) > 8
+    assert_calibrated(case.model, case.n, case.fia, *((1e-2, 25) if large else (1e-3, 120)))
+
+
+@pytest.mark.parametrize(
+    ("text", "volume"),
+    [
+        # Two to one throughout, but without a symmetry; and one to three to one.
+        ("a ? (a ? (a ? Y : X) : Y) : Y", awkward.angle(4 / 27)),
+        ("equations { X = 4*t*(1-t)^3 + t^4, Y = 1 - 4*t*(1-t)^3 - t^4 }", math.pi),
+        # The integrand is flat, but for a dip that the first points mostly miss.
+        ("1/10000000 ? X : a ? X : Y", math.pi - awkward.angle(1e-7)),
+        ("1/1000000 ? X : a ? X : Y", math.pi - awkward.angle(1e-6)),
+    ],
+)
+def test_the_error_is_honest_for_folds_and_dips(text, volume):
+    value = math.log(volume * math.sqrt(100 / (2 * math.pi)))
+    assert_calibrated(mptalg.parse(text), 100, value, 1e-2, 100)
 
 
 def test_sampling_groups_apart_gives_the_same_integral():
