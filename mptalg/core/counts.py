@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from mptalg.core import limits
 from mptalg.core.alignment import alignment
-from mptalg.core.arrays import Floats
+from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural, suggestion
+
+
+_MOST_NAMED = 4
+"""A note names up to this many of the data sets that were summed."""
+
+
+class Summands(NamedTuple):
+    """The rows behind counts that were summed."""
+
+    rows: Data
+    sums: Ints
+    """For each of those rows, the index of the sum that it went into."""
 
 
 @attrs.frozen(eq=False)
@@ -28,12 +40,18 @@ class Data:
     """The column taken for each category, if they had to be matched by position."""
     notes: tuple[str, ...] = ()
     """How the table was understood, where the user should check that."""
+    person: str | None = None
+    """Which of `columns` names the person. Without one, each row is a person."""
+    summands: Summands | None = None
+    """For sums, the rows of the table as they were read."""
 
     @classmethod
     def of(cls, model: Model, counts: Any) -> Data:
         """From one row, or an array of rows, in the order of `model.categories`."""
         try:
             array = np.array(counts, dtype=np.float64, order="C", ndmin=2)
+            if hasattr(counts, "mask") and np.ma.is_masked(counts):
+                raise MptError("some counts are masked", help="leave out the rows that lack counts")
         except (TypeError, ValueError):
             raise MptError("counts must be numbers, in rows of equal length") from None
         if array.ndim > 2 or array.shape[1] != len(model.cells):
@@ -59,7 +77,27 @@ class Data:
     def remarks(self) -> list[str]:
         """What the user should check about how the table was understood."""
         pairs = "; ".join(f"{category} <- {column}" for category, column in self.pairing.items())
-        return [f"columns are paired with categories thus: {pairs}"] * bool(pairs) + [*self.notes]
+        paired = [f"columns are paired with categories thus: {pairs}"] if pairs else []
+        return [*paired, *self.notes]
+
+    def noted(self, note: str) -> Data:
+        return attrs.evolve(self, notes=(*self.notes, note))
+
+    def subset(self, rows: Sequence[int]) -> Data:
+        """These rows, under the names that they have."""
+        summands = self.summands
+        if summands is not None:
+            place = {row: k for k, row in enumerate(rows)}
+            behind = [k for k, row in enumerate(summands.sums.tolist()) if row in place]
+            sums = np.array([place[row] for row in summands.sums[behind].tolist()], np.int64)
+            summands = Summands(summands.rows.subset(behind), sums)
+        return attrs.evolve(
+            self,
+            counts=self.counts[list(rows)],
+            names=[self.names[k] for k in rows],
+            columns={key: [values[k] for k in rows] for key, values in self.columns.items()},
+            summands=summands,
+        )
 
     def descriptions(self) -> Iterator[dict[str, Any]]:
         """The keys that identify each data set in a report."""
@@ -71,8 +109,29 @@ class Data:
 
     def pooled(self) -> Data:
         """The sum of all rows."""
+        total = self._summed(np.zeros(len(self), np.int64), ["pooled"], {})
+        if len(self) == 1:
+            return total
+        titles = self.columns.get("title", ())
+        named = f" ({listing(map(str, titles), _MOST_NAMED)})" if titles else ""
+        return total.noted(
+            f"{plural(len(self), 'data set')} are summed{named}; "
+            f'--select "dataset = {self.names[0]}" would pick one'
+        )
+
+    def _summed(
+        self, sums: Ints, names: Sequence[str], columns: Mapping[str, Sequence[Any]]
+    ) -> Data:
+        counts = np.zeros((len(names), len(self.categories)))
+        np.add.at(counts, sums, self.counts)
+        earlier = self.summands
         return attrs.evolve(
-            self, counts=self.counts.sum(axis=0)[None], names=["pooled"], columns={}
+            self,
+            counts=counts,
+            names=names,
+            columns=columns,
+            person=self.person if self.person in columns else None,
+            summands=Summands(earlier.rows, sums[earlier.sums]) if earlier else Summands(self, sums),
         )
 
     def by(self, *columns: str) -> Data:
@@ -83,35 +142,42 @@ class Data:
                     f"the data have no column `{column}` to group by",
                     help=suggestion(column, self.columns, "further columns"),
                 )
+            for name, value in zip(self.names, self.columns[column]):
+                if value is None or value == "":
+                    raise MptError(
+                        f"data set {name} has no value in the column `{column}`",
+                        help=f'fill it in, or leave such rows out with --select "{column} != NA"',
+                    )
         groups: dict[tuple[Any, ...], int] = {}
         members = [
             groups.setdefault(key, len(groups))
             for key in zip(*map(self.columns.__getitem__, columns))
         ]
-        counts = np.zeros((len(groups), len(self.categories)))
-        np.add.at(counts, members, self.counts)
         names = [", ".join(map(str, key)) for key in groups]
-        return attrs.evolve(
-            self, counts=counts, names=names, columns=dict(zip(columns, zip(*groups)))
-        )
+        return self._summed(np.array(members), names, dict(zip(columns, zip(*groups))))
 
     def with_pooled(self) -> Data:
         """The rows and, if there are several, their sum."""
         if len(self) == 1:
             return self
         columns = {key: [*values, None] for key, values in self.columns.items()}
-        counts = np.vstack([self.counts, self.pooled().counts])
-        return attrs.evolve(self, counts=counts, names=[*self.names, "pooled"], columns=columns)
+        counts = np.vstack([self.counts, self.counts.sum(axis=0)])
+        names = [*self.names, "pooled"]
+        return attrs.evolve(self, counts=counts, names=names, columns=columns, summands=None)
 
     def reordered(self, source: Model, model: Model) -> Data:
         """These counts of `source`, for another model with the same categories."""
         return self.taken(model, alignment(source, model))
 
     def taken(self, model: Model, order: Sequence[int]) -> Data:
+        summands = self.summands
         return attrs.evolve(
-            self, categories=model.categories, counts=self.counts.take(order, axis=1)
+            self,
+            categories=model.categories,
+            counts=self.counts.take(order, axis=1),
+            summands=summands and Summands(summands.rows.taken(model, order), summands.sums),
         )
 
 
-def valid_counts(array: Floats) -> np.typing.NDArray[np.bool_]:
+def valid_counts(array: Floats) -> Flags:
     return (array >= 0) & (array <= limits.SAMPLE_SIZE.most)

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, Unpack
 
 import attrs
@@ -17,190 +14,150 @@ from mptalg.core.model import Model, single
 from mptalg.core.tree import Fork, Leaf, Node
 from mptalg.errors import MptError, listing, suggestion
 from mptalg.formats.files import read_source
-from mptalg.formats.reports.rows import read_rows
-from mptalg.formats.tables import long, mdt, wide
-from mptalg.formats.tables.grids import Grid, cell_text, file_grids, is_number, lines_from
-from mptalg.formats.tables.matching import Matcher, is_derived, is_descriptive
+from mptalg.formats.models.orders import column_orders
+from mptalg.formats.tables import long, mdt, reading, unmodelled, wide
+from mptalg.formats.tables.cells import is_number
+from mptalg.formats.tables.grids import Grid
+from mptalg.formats.tables.layouts import Layout
+from mptalg.formats.tables.matching import Matcher
 from mptalg.formats.tables.options import Options, TableOptions
-
-_HEAD = 60
+from mptalg.formats.tables.selection import Condition, data_meeting
+from mptalg.formats.tables.sources import grids_of, suffix_of, the_sheet
 
 
 def read_counts(counts: Any, model: Model, **options: Unpack[TableOptions]) -> Data:
     """Counts for this model from a path, DataFrame, mapping or array."""
     checked = Options.of(options)
-    by, sheet = checked.by, checked.sheet
+    counts = list(counts) if isinstance(counts, Iterator) else counts
     if isinstance(counts, Data):
-        if sorted(counts.categories) != sorted(model.categories):
-            raise MptError(
-                f"these data were read for a model with other categories than `{model.name}`"
-            )
-        data = counts.taken(model, [counts.categories.index(x) for x in model.categories])
-    elif isinstance(counts, str | os.PathLike) and Path(counts).suffix.lower() == ".mdt":
-        data = mdt.read_mdt(read_source(counts, limits.TABLE_SIZE), Matcher(model))
-    elif (grids := _grids(counts, sheet)) is not None:
-        data = _from_sheets(grids, lambda grid: _from_grid(grid, Matcher(model), by), counts)
+        return _summed(_without_layout(_reordered(counts, model), model, checked), checked)
+    if suffix_of(counts) == ".mdt":
+        data = _read_mdt(counts, model, checked)
+    elif (grids := grids_of(counts, checked.sheet)) is not None:
+        matcher = Matcher(model)
+        layout = the_sheet(grids, lambda grid: decide(grid, matcher, checked))
+        data = reading.read(layout, matcher, checked)
     else:
-        data = Data.of(model, counts)
-    if not isinstance(counts, Data) and (data.counts % 1).any():
-        proportions = data.counts.max() <= 1
-        remark = (
-            "these look like proportions, but are taken for counts"
-            if proportions
-            else "some counts are not whole numbers; look for rows of means"
-        )
-        data = attrs.evolve(data, notes=(*data.notes, remark))
-    data = data.by(*by) if by else data
-    return data.pooled() if checked.pool else data
+        data = _without_layout(Data.of(model, counts), model, checked)
+    return _summed(_with_note_on_fractions(data), checked)
 
 
 def saturated_counts(counts: Any, **options: Unpack[TableOptions]) -> tuple[Model, Data]:
     """For counts that come without a model: the multinomial over their columns, and the counts."""
-    labels = column_labels(counts, Options.of(options).sheet)
-    if len(labels) < 2 or len(set(labels)) < len(labels):
-        raise MptError(
-            f"the data need two or more different categories, but have {listing(labels) or 'none'}"
-        )
-    names = (name for s in range(2 * len(labels)) if (name := parameter_name(s)) not in labels)
-    nodes: list[Node] = [node for label in labels[:-1] for node in (Fork(next(names)), Leaf(label))]
-    model = single([*nodes, Leaf(labels[-1])])
-    return model, read_counts(counts, model, **options)
-
-
-def column_labels(counts: Any, sheet: str | None = None) -> list[str]:
-    """The categories of data that come without a model: the columns of counts."""
-    if isinstance(counts, str | os.PathLike) and Path(counts).suffix.lower() == ".mdt":
+    checked = Options.of(options)
+    counts = list(counts) if isinstance(counts, Iterator) else counts
+    if suffix_of(counts) == ".mdt":
         raise MptError(
             "an .mdt file does not say which categories form a tree",
             help="give a model to start from",
         )
-    grids = _grids(counts, sheet)
+    grids = None if isinstance(counts, Data) else grids_of(counts, checked.sheet)
     if grids is None:
-        first = next(iter(counts), ()) if isinstance(counts, Iterable) else ()
-        return [str(j + 1) for j in range(len(first if isinstance(first, Iterable) else counts))]  # type: ignore[arg-type]
+        model = _multinomial(unmodelled.array_labels(counts))
+        if isinstance(counts, Data):
+            counts = attrs.evolve(counts, categories=model.categories)
+        return model, read_counts(counts, model, **options)
 
-    def labels(grid: Grid) -> list[str]:
-        head = list(itertools.islice(grid.lines, _HEAD))
-        start = (
-            1
-            if grid.headed
-            else next(
-                (k for k, line in enumerate(head) if sum(map(is_number, line.cells)) > 1), len(head)
-            )
-        )
-        if start >= len(head):
-            raise MptError(
-                f"`{grid.name}` has no row of counts", help="give a column for each category"
-            )
-        numeric = [k for k, cell in enumerate(head[start].cells) if is_number(cell)]
-        if not start or len(header := head[start - 1].cells) <= max(numeric, default=0):
-            return [str(j + 1) for j in range(len(numeric))]
-        return [
-            header[k] for k in numeric if not (is_descriptive(header[k]) or is_derived(header[k]))
-        ]
+    def with_model(grid: Grid) -> tuple[Model, Layout]:
+        if (labels := unmodelled.listed_labels(grid, checked)) is not None:
+            model = _multinomial(labels)
+            return model, decide(grid, Matcher(model), checked)
+        labels, layout = unmodelled.wide_layout(grid, checked)
+        return _multinomial(labels), layout
 
-    found: list[str] = _from_sheets(grids, labels, counts)
-    return found
+    model, layout = the_sheet(grids, with_model)
+    data = reading.read(layout, Matcher(model), checked)
+    return model, _summed(_with_note_on_fractions(data), checked)
 
 
-def _grids(counts: Any, sheet: str | None) -> Mapping[str, Callable[[], Grid]] | None:
-    if isinstance(counts, str | os.PathLike) and Path(counts).suffix.lower() == ".json":
-        counts = read_rows(counts)
-    if isinstance(counts, str | os.PathLike):
-        grids = file_grids(counts)
-        if sheet is not None and sheet not in grids:
-            raise MptError(
-                f"`{counts}` has no sheet `{sheet}`",
-                help=suggestion(sheet, filter(None, grids), "sheets"),
-            )
-        return grids if sheet is None else {sheet: grids[sheet]}
-    columns = _columns(counts)
-    if columns is None:
-        return None
-    limits.ROWS.check(max((len(values) for _, values in columns), default=0))
-    if len({len(values) for _, values in columns}) > 1:
-        raise MptError("the columns of the data differ in length")
-    rows = itertools.chain(
-        [[name for name, _ in columns]], zip(*(map(cell_text, values) for _, values in columns))
-    )
-    # Unlike an empty line of a file, a row of missing values is a data set that is wrong.
-    marked = (row if any(row) else ["NA"] * len(row) for row in rows)
-    return {"": lambda: Grid("the data", lines_from(enumerate(marked)), headed=True)}
-
-
-def _columns(counts: Any) -> list[tuple[str, Sequence[Any]]] | None:
-    if hasattr(counts, "columns") and hasattr(counts, "reset_index"):
-        frame = (
-            counts.reset_index()
-            if any(counts.index.names) or counts.index.dtype.kind not in "iu"
-            else counts
-        )
-        names = (
-            ".".join(filter(None, map(str, x))) if isinstance(x, tuple) else str(x)
-            for x in frame.columns
-        )
-        return [(name, frame.iloc[:, k].tolist()) for k, name in enumerate(names)]
-    if isinstance(counts, Sequence) and counts and all(isinstance(row, Mapping) for row in counts):
-        counts = {
-            key: [row.get(key) for row in counts]
-            for key in dict.fromkeys(key for row in counts for key in row)
-        }
-    if not hasattr(counts, "items"):
-        return None
-    columns: list[tuple[str, Sequence[Any]]] = []
-    for key, value in counts.items():
-        name = ".".join(map(str, key)) if isinstance(key, tuple) else str(key)
-        if isinstance(value, Mapping):
-            columns += [(f"{name}.{label}", values) for label, values in _columns(value) or ()]
-        else:
-            value = value.tolist() if hasattr(value, "tolist") else value
-            columns.append(
-                (
-                    name,
-                    list(value)
-                    if isinstance(value, Iterable) and not isinstance(value, str)
-                    else [value],
-                )
-            )
-    return columns
-
-
-def _from_sheets(
-    grids: Mapping[str, Callable[[], Grid]], read: Callable[[Grid], Any], origin: Any
-) -> Any:
-    """The one sheet that holds counts for this model."""
-    found, errors = {}, []
-    for title, grid in grids.items():
-        try:
-            found[title] = read(grid())
-        except MptError as error:
-            # A sheet with a bad cell is a sheet of counts, and must not be passed over.
-            if ", column " in error.diagnostics[0].message:
-                raise
-            errors.append(error)
-    if len(found) > 1:
+def decide(grid: Grid, matcher: Matcher, options: Options) -> Layout:
+    """What each column holds. A table with two readings is refused."""
+    if options.columns:
+        return wide.by_option(grid, matcher.model, options)
+    if options.category or options.count:
+        if layout := long.decide(grid, matcher, options):
+            return layout
         raise MptError(
-            f"`{origin}` has counts in the sheets {listing(found)}", help="pick one with --sheet"
+            f"`{grid.name}` has no column of the model's categories",
+            help="name it with --category",
         )
-    if not found:
-        raise errors[0] if errors else MptError(f"`{origin}` is empty")
-    return next(iter(found.values()))
-
-
-def _from_grid(grid: Grid, matcher: Matcher, by: Sequence[str]) -> Data:
-    head = list(itertools.islice(grid.lines, _HEAD))
-    if not head:
-        raise MptError(f"`{grid.name}` is empty")
-    header = wide.named_header(head[:2] if grid.headed else head, matcher)
-    complete = header is not None and len(matcher.columns(head[header].cells)) == len(
-        matcher.model.cells
-    )
-    if header is not None and (crossed := long.read_crossed(grid, head, header, matcher)):
+    header = wide.named_header(grid, matcher, options)
+    if header is None:
+        return long.decide(grid, matcher, options) or wide.by_position(grid, matcher, options)
+    if crossed := wide.crossed(grid, header, matcher, options):
         return crossed
-    if not complete and (layout := long.label_columns(head, matcher)):
-        return long.LongTable(grid, head, 1 if grid.headed else layout[0], layout[1], matcher).read(
-            by
+    complete = len(matcher.columns(grid.head[header])) == len(matcher.model.cells)
+    # Rows of trials can name every category too, but then no numbers stand below the names.
+    above_counts = all(
+        any(is_number(x) for x, name in zip(cells, grid.head[header]) if matcher.meanings(name))
+        for cells in grid.head[header + 1 : header + 2]
+    )
+    listed = None if complete and above_counts else long.decide(grid, matcher, options)
+    return listed or wide.by_name(grid, header, matcher)
+
+
+def _multinomial(labels: list[str]) -> Model:
+    if len(labels) < 2 or len(set(labels)) < len(labels):
+        raise MptError(
+            f"the data need two or more different categories, but have {listing(labels) or 'none'}"
         )
-    if header is not None:
-        return wide.read_by_name(grid, head, header, matcher)
-    return wide.read_by_position(grid, head, matcher)
+    limits.PARAMETERS.check(len(labels) - 1)
+    names = (name for s in range(2 * len(labels)) if (name := parameter_name(s)) not in labels)
+    nodes: list[Node] = [node for label in labels[:-1] for node in (Fork(next(names)), Leaf(label))]
+    return single([*nodes, Leaf(labels[-1])])
+
+
+def _reordered(data: Data, model: Model) -> Data:
+    if sorted(data.categories) != sorted(model.categories):
+        raise MptError(
+            f"these data were read for a model with other categories than `{model.name}`"
+        )
+    return data.taken(model, [data.categories.index(x) for x in model.categories])
+
+
+def _read_mdt(path: Any, model: Model, options: Options) -> Data:
+    _refuse_layout_options(options, "an .mdt file")
+    matcher = Matcher(model)
+    layout = mdt.mdt_layout(read_source(path, limits.TABLE_SIZE), matcher)
+    data = reading.read(layout, matcher, options)
+    return attrs.evolve(data, columns={k: v for k, v in data.columns.items() if k != mdt.BLOCK})
+
+
+def _without_layout(data: Data, model: Model, options: Options) -> Data:
+    """Apply the options to counts that are in the model's order already."""
+    _refuse_layout_options(options, "an array, or data that are read already")
+    if options.order:
+        orders = column_orders(model)
+        order = orders.sorted if options.order == "sorted" else orders.file
+        if order != tuple(range(len(order))):
+            raise MptError(
+                "an array always follows `model.categories`, and `order` is for tables",
+                help="give the counts as a file or a DataFrame without names",
+            )
+    if options.id:
+        if options.id not in data.columns:
+            raise MptError(
+                f"the data have no column `{options.id}`",
+                help=suggestion(options.id, data.columns, "further columns"),
+            )
+        data = attrs.evolve(data, person=options.id)
+    return data_meeting(data, [Condition.of(text) for text in options.select])
+
+
+def _refuse_layout_options(options: Options, kind: str) -> None:
+    for name in "sheet", "columns", "category", "count", "tree":
+        if getattr(options, name):
+            raise MptError(f"the option `{name}` does not apply to {kind}", help="leave it out")
+
+
+def _with_note_on_fractions(data: Data) -> Data:
+    if not (data.counts % 1).any():
+        return data
+    if data.counts.max() <= 1:
+        return data.noted("these look like proportions, but are taken for counts")
+    return data.noted("some counts are not whole numbers; look for rows of means")
+
+
+def _summed(data: Data, options: Options) -> Data:
+    data = data.by(*options.by) if options.by else data
+    return data.pooled() if options.pool else data

@@ -1,269 +1,237 @@
-"""Tables with a row for each category, each trial or each tree."""
+"""Deciding on tables with a column that names the category of each row."""
 
 from __future__ import annotations
 
-import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
-import attrs
+import numpy as np
 
-from mptalg.core.counts import Data
-from mptalg.errors import listing
-from mptalg.formats.tables.grids import Grid, Line, is_number
-from mptalg.formats.tables.matching import PERSON, Matcher, is_derived, is_descriptive, loose
-from mptalg.formats.tables.tally import Tally
+from mptalg.core.arrays import Ints
+from mptalg.formats.tables import headers
+from mptalg.formats.tables.body import Body, combined, how_many
+from mptalg.formats.tables.cells import is_number
+from mptalg.formats.tables.grids import Grid
+from mptalg.formats.tables.layouts import Long, Transposed
+from mptalg.formats.tables.matching import (
+    Matcher,
+    is_derived,
+    is_descriptive,
+    is_measure,
+    is_person,
+    is_summary,
+    loose,
+)
+from mptalg.formats.tables.options import Options
 
-_COUNT = {
-    "count",
-    "counts",
-    "freq",
-    "frequency",
-    "frequencies",
-    "n",
-    "observed",
-    "value",
-    "size",
-    "num",
-    "anzahl",
-}
-_CATEGORY = {"category", "cat", "label", "response", "resp", "answer", "outcome", "variable"}
+NO_COUNT = "none"
+"""As the value of --count, this says that each row is a trial."""
+_COUNT = {"count", "counts", "freq", "frequency", "frequencies", "n", "observed", "value", "size"}
+_COUNT |= {"num", "anzahl", "häufigkeit"}
+_RESPONSE = {"category", "cat", "response", "resp"}
+CATEGORY = _RESPONSE | {"label", "answer", "outcome", "variable"}
+_TREE = {"tree", "treeid", "tree_id"}
+_STIMULUS = _TREE | {"item_type", "type", "source", "stimulus"}
 _GROUP = {"group", "grp", "gruppe"}
 _PER_TRIAL = re.compile("trial|item|stim|row|index|unnamed")
-_TREE = {"tree", "item_type", "type", "source", "stimulus"}
+_TITLE_ROWS = 5
+"""Rows in which a word such as `category` marks the header; further down it is data."""
+_ROWS_IN_A_SET = 1.5
+"""Counts come in sets of two or more categories, less a few left out; trials come singly."""
 
 
-def label_columns(head: Sequence[Line], matcher: Matcher) -> tuple[int, list[int]] | None:
-    """Where the body starts and which columns hold category labels, if this is a long table."""
-    width = max(len(line.cells) for line in head)
-    tail = head[len(head) // 3 :]
-    headers = [
-        x
-        for x in head[:-1][:5]
-        if any(loose(cell) in _CATEGORY and not matcher.meanings(cell) for cell in x.cells)
+def is_per_trial(name: str) -> bool:
+    return not loose(name) or bool(_PER_TRIAL.search(loose(name))) or is_measure(name)
+
+
+def decide(grid: Grid, matcher: Matcher, options: Options) -> Long | Transposed | None:
+    """None if no column holds categories."""
+    body = _body(grid, matcher, options)
+    category = None if body is None else _category(body, matcher, options)
+    if body is None or category is None:
+        return None
+    named = {body.find(name) for name in filter(None, [options.id])}
+    spare = [k for k in range(len(body.names)) if k != category and k not in named]
+    count = _count(body, spare, category, options)
+    spare = [k for k in spare if k != count]
+    tree = _tree(body, spare, matcher, options)
+    spare = sorted(named.union(k for k in spare if k not in tree and not body.numbers_rows(k)))
+    cells = combined(map(body.codes, (category, *tree)), len(body))
+    if count is not None:
+        keys = [k for k in spare if not is_measure(body.names[k]) and not _describes(body, k, cells)]
+        keys = [k for k in keys if not is_summary(body.names[k]) or not body.is_numeric(k)]
+        return Long(body, category, tree, count, tuple(keys))
+    if options.count is None:
+        numeric = [k for k in spare if k not in named and body.is_numeric(k)]
+        once_each = how_many(cells) == len(body) >= len(matcher.model.cells)
+        if once_each and (data_sets := [k for k in numeric if _is_data_set(body, k)]):
+            return Transposed(body, category, tree, tuple(data_sets))
+        _check_trials(body, cells, spare, numeric, options)
+    keys = [k for k in spare if k in named or _splits_trials(body.names[k], options)]
+    return Long(body, category, tree, None, tuple(keys))
+
+
+def _body(grid: Grid, matcher: Matcher, options: Options) -> Body | None:
+    head = grid.head
+    if (header := headers.known_header(grid, options)) is not None:
+        return headers.below(grid, header)
+    titled = [
+        row
+        for row, cells in enumerate(head[:_TITLE_ROWS])
+        if any(loose(cell) in CATEGORY and not matcher.meanings(cell) for cell in cells)
     ]
-    columns = []
-    for k in range(width):
-        cells = [line.cells[k] for line in tail if k < len(line.cells)]
-        labels = list(filter(matcher.meanings, cells))
-        named = any(k < len(line.cells) and loose(line.cells[k]) in _CATEGORY for line in headers)
-        # Numbers are taken for labels only if the header says so, as counts look the same.
-        if (named and (labels or cells)) or (
-            2 * len(labels) > len(tail) and not all(map(is_number, labels))
-        ):
-            columns.append(k)
-    if not columns:
-        return None
-    if headers:
-        return head.index(headers[-1]) + 1, columns
-    start = next(
-        i
-        for i, line in enumerate(head)
-        if len(line.cells) > columns[0] and matcher.meanings(line.cells[columns[0]])
+    if titled and options.header is not False:
+        return headers.below(grid, titled[-1])
+    # Numbers are taken for labels only if the user says so, as counts look the same.
+    labelled = (
+        row
+        for row, cells in enumerate(head)
+        if any(matcher.meanings(x) and (options.category or not is_number(x)) for x in cells)
     )
+    if (start := next(labelled, None)) is None:
+        return None
     # A first row with a misspelt label must be reported, and not skipped as a title.
-    while start > 1 and len(head[start - 2].cells) == len(head[start - 1].cells) == len(
-        head[start].cells
-    ):
+    while start > 0 and len(head[start - 1]) == len(head[start]):
         start -= 1
-    return start, columns
+        if options.header is not False and _is_header(head[start : start + 2], start, head):
+            return headers.below(grid, start)
+    if start > 0 and options.header is not False and len(head[start - 1]) > len(head[start]):
+        return headers.below(grid, start - 1)
+    return headers.below(grid, start) if options.header else headers.headless(grid, start)
 
 
-def _cell(line: Line, k: int) -> str:
-    return line.cells[k] if k < len(line.cells) else ""
+def _is_header(pair: Sequence[Sequence[str]], row: int, head: Sequence[Sequence[str]]) -> bool:
+    """Whether a row without labels, above one of its length, is the first and is no data."""
+    cells, following = pair
+    if row > 0 and len(head[row - 1]) == len(cells):
+        return False
+    numbers = [cell for cell, below in zip(cells, following) if is_number(below)]
+    return not numbers or not all(map(is_number, numbers)) or loose(cells[0]) in ("", *CATEGORY)
 
 
-def _data(
-    tally: Tally, names: Sequence[str], kept: Iterable[int], remedy: str, *notes: str
-) -> Data:
-    counts = tally.table(remedy)
-    columns = {
-        names[k] or f"column {k + 1}": [_cell(line, k) for line, _ in tally.rows.values()]
-        for k in kept
-    }
-    return Data(
-        tally.matcher.model.categories, counts, range(1, len(counts) + 1), columns, notes=notes
+def _category(body: Body, matcher: Matcher, options: Options) -> int | None:
+    if options.category:
+        return body.find(options.category)
+
+    def holds_labels(column: int) -> bool:
+        sample = body.sample(column)
+        labels = list(filter(matcher.meanings, sample))
+        trusted = column in called or not all(map(is_number, labels))
+        return trusted and 2 * len(labels) > len(sample)
+
+    taken = set(map(body.find, options.tree))
+    columns = [k for k in range(len(body.names)) if k not in taken]
+    called = [k for k in columns if loose(body.names[k]) in CATEGORY]
+    responses = [k for k in called if loose(body.names[k]) in _RESPONSE]
+    fitting = list(filter(holds_labels, columns))
+    answers = [k for k in fitting if loose(body.names[k]) not in _STIMULUS]
+    # A response that the model does not know may stand beside a stimulus that it does know.
+    candidates = (
+        [k for k in fitting if k in responses]
+        or sorted({*responses, *(answers or ([] if called else fitting))})
+        or called
     )
+    return _only(body, candidates, "category")
 
 
-class LongTable:
-    """A table with a column of category labels. The first lines show what the others hold."""
-
-    def __init__(
-        self,
-        grid: Grid,
-        head: Sequence[Line],
-        start: int,
-        candidates: Sequence[int],
-        matcher: Matcher,
-    ) -> None:
-        self.grid, self.body, self.tally = grid, head[start:], Tally(grid, matcher)
-        headed = start and len(head[start - 1].cells) >= len(self.body[0].cells)
-        self.top = head[start - 1] if headed else self.body[0]
-        self.names = [
-            (name if headed else "") or f"column {k + 1}" for k, name in enumerate(self.top.cells)
-        ]
-        self.spare = list(range(len(self.names)))
-        self.label = (
-            self._take([k for k in candidates if k in self.spare] or [0], _CATEGORY, "category")
-            or 0
-        )
-        trees = set(map(loose, matcher.model.layout))
-        of_trees = [
-            k
-            for k in self.spare
-            if set(map(loose, self._column(k))) <= trees and not self._is_numeric(k)
-        ]
-        self.tree = self._take(self._called({"tree"}) or of_trees, _TREE, "tree")
-        last = [k for k in self.spare[-1:] if not headed and k > self.label and self._is_numeric(k)]
-        self.count = self._take(self._called(_COUNT) or last, {"count"}, "count")
-
-    def _column(self, k: int) -> list[str]:
-        return [_cell(line, k) for line in self.body]
-
-    def _is_numeric(self, k: int) -> bool:
-        cells = list(filter(None, self._column(k)))
-        return bool(cells) and all(map(is_number, cells))
-
-    def _called(self, names: set[str]) -> list[int]:
-        return [k for k in self.spare if loose(self.names[k]) in names]
-
-    def _listed(self, columns: Iterable[int]) -> str:
-        return listing(self.names[k] for k in columns)
-
-    def _take(self, among: Sequence[int], usual: set[str], role: str) -> int | None:
-        chosen = [k for k in among if loose(self.names[k]) in usual] or among
-        if len(chosen) > 1:
-            message = f"{self._listed(chosen)} could each hold the {role}"
-            raise self.grid.error(self.top, message, help=f"call only the right column `{role}`")
-        self.spare = [k for k in self.spare if k not in chosen]
-        return chosen[0] if chosen else None
-
-    def _entries(self) -> Iterator[tuple[Line, int]]:
-        for line in itertools.chain(self.body, self.grid.lines):
-            if len(line.cells) > len(self.names):
-                message = f"this row has {len(line.cells)} cells, and others have {len(self.names)}"
-                raise self.grid.error(line, message, help="look for a stray delimiter")
-            yield (
-                line,
-                self.tally.category(
-                    line, self.label, None if self.tree is None else _cell(line, self.tree)
-                ),
-            )
-
-    def read(self, by: Sequence[str]) -> Data:
-        if self.count is not None:
-            return self._counts(self.count)
-        others = (
-            k
-            for k in self.spare
-            if not is_descriptive(self.names[k]) and not is_derived(self.names[k])
-        )
-        numeric, entries = [k for k in others if self._is_numeric(k)], self._entries()
-        width = len(self.tally.matcher.model.cells)
-        first = list(itertools.islice(entries, width + 1))
-        if numeric and sorted(j for _, j in first) == list(range(width)):
-            for (line, j), k in itertools.product(first, numeric):
-                self.tally.put(k, line, j, k)
-            data = _data(
-                self.tally, self.names, (), "", "each column of numbers is read as a data set"
-            )
-            return attrs.evolve(data, names=[self.names[k] for k in numeric])
-        return self._trials(itertools.chain(first, entries), numeric, by)
-
-    def _counts(self, count: int) -> Data:
-        # A nameless first column that differs in every row holds row numbers.
-        keys = [
-            k
-            for k in self.spare
-            if self.names[k] != "column 1" or len(set(self._column(k))) < len(self.body)
-        ]
-        for line, j in self._entries():
-            self.tally.put(tuple(_cell(line, k) for k in keys), line, j, count)
-        told_apart = f"; data sets are told apart by {self._listed(keys)}" * bool(keys)
-        return _data(
-            self.tally,
-            self.names,
-            keys,
-            f"write 0 for a category that was never observed{told_apart}",
-        )
-
-    def _trials(
-        self, entries: Iterable[tuple[Line, int]], numeric: Sequence[int], by: Sequence[str]
-    ) -> Data:
-        names, tally = self.names, self.tally
-        descriptive = [
-            k
-            for k in self.spare
-            if is_descriptive(names[k]) and not _PER_TRIAL.search(loose(names[k]))
-        ]
-        keys = [
-            k
-            for k in self.spare
-            if names[k] in by
-            or loose(names[k]) in _GROUP
-            or (k in descriptive and PERSON.search(loose(names[k])))
-        ]
-        steady, seen, rows = set(self.spare), set(), 0
-        for line, j in entries:
-            tally.row(key := tuple(_cell(line, k) for k in keys), line, 0)[j] += 1
-            steady -= {k for k in steady if _cell(line, k) != _cell(tally.rows[key][0], k)}
-            seen.add((j, *(_cell(line, k) for k in descriptive)))
-            rows += 1
-        counts = tally.table("")
-        if numeric and (len(seen) == rows or counts.min() == counts.max()):
-            raise self.grid.error(
-                self.top,
-                "no category has more rows than another, "
-                f"so {self._listed(numeric)} may hold counts",
-                help="call the column of counts `count`; if rows are trials, remove that column",
-            )
-        sets = (
-            f"with a data set for each {self._listed(keys)}"
-            if keys
-            else "and all form one data set (call a column `id` to split them)"
-        )
-        summed = [
-            f"trials are summed over `{names[k]}`; --by keeps its groups apart"
-            for k in descriptive
-            if k not in steady
-        ]
-        return _data(
-            tally, names, sorted(steady), "", f"each row is read as one trial, {sets}", *summed
-        )
-
-
-def read_crossed(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> Data | None:
-    """A row for each tree and a column for each label, if that is what this table has."""
-    model, names, body = matcher.model, head[k].cells, head[k + 1 :]
-    trees, labels = (
-        set(map(loose, model.layout)),
-        [c for c, x in enumerate(names) if matcher.meanings(x)],
-    )
-    spare = [c for c in range(len(names)) if c not in labels]
-
-    tree = next((c for c in spare if {loose(_cell(line, c)) for line in body} == trees), None)
-    if (
-        tree is None
-        or len(trees) < 2
-        or (all(map(is_number, trees)) and loose(names[tree]) != "tree")
-    ):
+def _count(body: Body, spare: Sequence[int], category: int, options: Options) -> int | None:
+    if options.count == NO_COUNT:
         return None
-    keys, tally = (
-        [c for c in spare if c != tree and not is_derived(names[c])],
-        Tally(grid, matcher),
-    )
-    for line in itertools.chain(body, grid.lines):
-        for c in labels:
-            own = [
-                j
-                for j in matcher.meanings(names[c])
-                if loose(model.cells[j][0]) == loose(_cell(line, tree))
-            ]
-            if own:
-                tally.put(tuple(_cell(line, x) for x in keys), line, own[0], c)
-            elif _cell(line, c) not in ("", "0", "NA", "-"):
-                raise grid.error(
-                    line, f"tree `{_cell(line, tree)}` has no category `{names[c]}`", c + 1, cell=c
-                )
-    return _data(tally, names, keys, "give a row for each tree")
+    if options.count:
+        return body.find(options.count)
+    if not any(body.names):
+        return next((k for k in spare[-1:] if k > category and body.is_numeric(k)), None)
+    called = [k for k in spare if loose(body.names[k]) in _COUNT]
+    return _only(body, [k for k in called if loose(body.names[k]) == "count"] or called, "count")
+
+
+def _tree(body: Body, spare: Sequence[int], matcher: Matcher, options: Options) -> tuple[int, ...]:
+    if options.tree:
+        return tuple(map(body.find, options.tree))
+    fitting = [k for k in spare if loose(body.names[k]) in _TREE] or [
+        k
+        for k in spare
+        if not body.is_numeric(k)
+        and 2 * sum(map(matcher.has_tree, sample := body.sample(k))) > len(sample)
+    ]
+    tree = _only(body, [k for k in fitting if loose(body.names[k]) in _STIMULUS] or fitting, "tree")
+    return () if tree is None else (tree,)
+
+
+def _only(body: Body, candidates: Sequence[int], role: str) -> int | None:
+    if len(candidates) > 1:
+        message = f"{body.titles(candidates)} could each hold the {role}"
+        raise headers.ambiguity(body.header_error(message, f"say which with --{role}"))
+    return candidates[0] if candidates else None
+
+
+def _describes(body: Body, column: int, cells: Ints) -> bool:
+    """Whether a column varies, but only with the category."""
+    together = combined([cells, body.codes(column)], len(body))
+    return len(body.levels(column)) > 1 and how_many(together) == how_many(cells)
+
+
+def _is_data_set(body: Body, column: int) -> bool:
+    name = body.names[column]
+    if is_derived(name) or re.search("tree|cat|label", loose(name)):
+        return False
+    if not is_descriptive(name) and not is_per_trial(name):
+        return True
+    # `subject_1` may head a person's counts, and `subject` a person's number.
+    return bool(re.search(r"\d", name)) or not name
+
+
+def _splits_trials(name: str, options: Options) -> bool:
+    person = is_person(name) and not is_per_trial(name) and options.id is None
+    return person or loose(name) in _GROUP or name in options.by
+
+
+def _check_trials(
+    body: Body, cells: Ints, spare: Sequence[int], numeric: Sequence[int], options: Options
+) -> None:
+    """Refuse rows that could be trials, or counts under a name that mptalg does not know."""
+    names = body.names
+    said = [k for k in spare if names[k] in options.by or _splits_trials(names[k], options)]
+    suspects = [k for k in numeric if k not in said and not is_measure(names[k])]
+    counting = [k for k in suspects if _COUNT & set(loose(names[k]).split("_"))]
+    counting += [k for k in suspects if is_summary(names[k]) and k not in counting]
+    suspects = [
+        k
+        for k in suspects
+        if k in counting or not (is_descriptive(names[k]) or is_per_trial(names[k]))
+    ]
+    if not suspects:
+        return
+
+    def keys(columns: Sequence[int]) -> Ints:
+        return combined(map(body.codes, columns), len(body))
+
+    def lists_each_once(columns: Sequence[int]) -> bool:
+        sets = keys(columns)
+        full = len(body) >= _ROWS_IN_A_SET * how_many(sets)
+        return full and how_many(combined([sets, cells], len(body))) == len(body)
+
+    others = [
+        k
+        for k in spare
+        if k in said or not (is_derived(names[k]) or _describes(body, k, cells))
+    ]
+    persons = how_many(keys(said))
+    if (
+        any(how_many(keys([*said, k])) > persons for k in counting)
+        or lists_each_once([k for k in others if k not in suspects])
+        or any(lists_each_once([k for k in others if k != x]) for x in suspects)
+        or _equally_frequent(combined([keys(said), cells], len(body)))
+    ):
+        raise headers.ambiguity(
+            body.header_error(
+                f"{body.titles(counting or suspects)} may hold counts, or each row may be a trial",
+                f"say which with --count {body.title((counting or suspects)[-1])} "
+                f"or --count {NO_COUNT}",
+            )
+        )
+
+
+def _equally_frequent(keys: Ints) -> bool:
+    """Responses are hardly ever spread evenly, and the rows of a table of counts always are."""
+    return len(set(np.unique(keys, return_counts=True)[1].tolist())) == 1

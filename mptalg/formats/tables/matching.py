@@ -1,4 +1,4 @@
-"""Which category a column's name or a cell's label means."""
+"""What a column's name or a cell's label means."""
 
 from __future__ import annotations
 
@@ -8,33 +8,50 @@ from collections.abc import Sequence
 
 from mptalg.core.model import Model
 
-PERSON = re.compile(
-    r"(^|_)(id|subj(ect)?|sub|sbj|participant|ppt?|part|person|pid|sid|vpn?|case|code|data_?set|respondent|proband)_?(id|no|nr|num(ber)?|code)?($|_)"
+_PERSON = re.compile(
+    r"(^|_)(id|subj(ect)?|sub|sbj|participant|ppt?|part|person|pid|sid|vpn?|case|code|data_?set"
+    r"|respondent|proband)_?(id|no|nr|num(ber)?|code)?($|_)"
 )
-GROUP = re.compile(
-    r"(^|_)(group|grp|gruppe|cond(ition)?|exp_?cond|session|block|age|sex|gender|study|row|index|unnamed)"
+_DESIGN = re.compile(
+    r"(^|_)(group|grp|gruppe|cond(ition)?|exp_?cond|session|block|age|sex|gender|study|row|index"
+    r"|unnamed)(s|id|no|nr|name|group|\d+)?($|_)"
 )
-
-
-SUMMARY = re.compile(
-    r"((grand_|sub_?)?totals?|sum|summe|gesamt\w*|all|overall|mean|average|mittelwert)($|_)"
+_SUMMARY = re.compile(
+    r"((grand_?|sub_?)?totals?|sum|summe|(ins)?gesamt\w*|all|overall|pooled|mean|average|avg"
+    r"|mittelwert|durchschnitt|σ)($|_)"
 )
-DERIVED = re.compile(r"(^|_)(percent(age)?|pct|prop(ortion)?|rate|rt|iq)($|_)")
+_DERIVED = re.compile(r"(^|_)(percent(age)?|pct|prop(ortion)?|rate|rt|iq)($|_)")
+_REMEMBERED = 4096
+"""Names whose meaning is kept: the search for a header asks about every cell, and most repeat."""
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=_REMEMBERED)
 def loose(name: str) -> str:
     """A name without the case and punctuation that spreadsheets and R change."""
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
 
 
+def is_person(name: str) -> bool:
+    return bool(_PERSON.search(loose(name)))
+
+
 def is_descriptive(name: str) -> bool:
-    return not loose(name) or bool(PERSON.search(loose(name)) or GROUP.search(loose(name)))
+    """A name for a column that says who or what a row is about."""
+    return not loose(name) or is_person(name) or bool(_DESIGN.search(loose(name)))
+
+
+def is_summary(name: str) -> bool:
+    return bool(_SUMMARY.match(loose(name)))
+
+
+def is_measure(name: str) -> bool:
+    """A name for a column of numbers that count nothing."""
+    return bool(_DERIVED.search(loose(name))) or "%" in name
 
 
 def is_derived(name: str) -> bool:
-    """A column of numbers that are no counts of their own."""
-    return bool(SUMMARY.match(loose(name)) or DERIVED.search(loose(name)) or "%" in name)
+    """A name for a column of numbers that are no counts of their own."""
+    return is_summary(name) or is_measure(name)
 
 
 class Matcher:
@@ -50,13 +67,14 @@ class Matcher:
                 self.loose.setdefault(loose(f"X{label}"), set()).add(j)
         self.loose.pop("", None)
         self.model = model
-        # The search for the header asks about every cell, and most cells repeat.
-        self.meanings = functools.lru_cache(maxsize=4096)(self._meanings)
+        self.meanings = functools.lru_cache(maxsize=_REMEMBERED)(self._meanings)
 
     def _meanings(self, name: str) -> set[int]:
         # mptalg's own CSV files guard a leading = + - @ with an apostrophe.
         found = self.exact.get(name) or self.exact.get(name.removeprefix("'"))
-        return found or (not name.startswith("-") and self.loose.get(loose(name))) or set()
+        if found or name.startswith("-"):
+            return found or set()
+        return self.loose.get(loose(name), set())
 
     def columns(self, header: Sequence[str]) -> dict[int, list[int]]:
         """For each category, the columns that name it and no other. Exact names go first."""
@@ -71,3 +89,16 @@ class Matcher:
         """The shortest name of a category."""
         label = self.model.cells[j][1]
         return label if len(self.exact[label]) == 1 else self.model.categories[j]
+
+    def in_tree(self, label: str, tree: str) -> set[int]:
+        """The categories that a label means in a row of this tree."""
+        found = self.meanings(label) | self.meanings(f"{tree}_{label}")
+        own = {j for j in found if self.model.cells[j][0] == tree}
+        return own or {j for j in found if loose(self.model.cells[j][0]) == loose(tree)}
+
+    def has_tree(self, name: str) -> bool:
+        return loose(name) in self._trees
+
+    @functools.cached_property
+    def _trees(self) -> set[str]:
+        return set(map(loose, self.model.layout))

@@ -4,56 +4,66 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Iterator, Sequence
 
-from mptalg.core.counts import Data
-from mptalg.errors import Source
-from mptalg.formats.tables.grids import Grid, Line, is_number
+from mptalg.errors import MptError, Source
+from mptalg.formats.models.orders import has_labels
+from mptalg.formats.tables.body import Body
+from mptalg.formats.tables.cells import is_number
+from mptalg.formats.tables.grids import Grid
+from mptalg.formats.tables.layouts import Long
 from mptalg.formats.tables.matching import Matcher
-from mptalg.formats.tables.tally import Tally
+
+BLOCK = "column 4"
+"""The column that keeps blocks with equal titles apart. It is of no use in reports."""
+_TITLE_LINES = 2
+"""After more lines than this, one that is no count is a mistake and not a title."""
 
 
-def read_mdt(source: Source, matcher: Matcher) -> Data:
+def mdt_layout(source: Source, matcher: Matcher) -> Long:
     """Blocks of a title and `label count` lines, with a row of = between them."""
-    grid = Grid(source.name, iter(()), source, decimal_point=False)
-    tally, titles = Tally(grid, matcher), list[str]()
-    numbered = ((k, text.strip(" \t;")) for k, text in enumerate(source.text.split("\n"), 1))
-    texts = ((k, text) for k, text in numbered if text.strip())
-    for is_rule, group in itertools.groupby(texts, lambda item: item[1].startswith("==")):
-        block = list(group)
-        lines = [Line(k, _label_and_count(text)) for k, text in block if not text.startswith("#")]
-        if is_rule or not lines:
-            continue
-        # Titles come first. One that looks like a count is a title only if its label comes again.
-        start = next(
-            (
-                k
-                for k, line in enumerate(lines[:3])
-                if matcher.meanings(line.cells[0])
-                and len(line.cells) == 2
-                and is_number(line.cells[1])
-            ),
-            1,
-        )
-        start += (
-            not start
-            and len(lines) == len(matcher.model.cells) + 1
-            and any(x.cells[0] == lines[0].cells[0] for x in lines[1:])
-        )
-        titles.append(
-            next((text for k, text in block if k == lines[0].number), "") if start else ""
-        )
-        tally.row(len(titles), lines[0], -1)
-        for line in lines[start:]:
-            tally.put(len(titles), line, tally.category(line, 0), 1)
-    counts = tally.table("write 0 for a category that was never observed")
-    return Data(
-        matcher.model.categories,
-        counts,
-        range(1, len(counts) + 1),
-        {"title": titles} if any(titles) else {},
+    grid = Grid.of(source.name, _rows(source, matcher), source=source, decimal_point=False)
+    return Long(Body(grid, 0, ["", "", "title", ""]), category=0, tree=(), count=1, keys=(2, 3))
+
+
+def _rows(source: Source, matcher: Matcher) -> Iterator[tuple[int, list[str]]]:
+    numbered = ((k, text.strip(" \t;,")) for k, text in enumerate(source.text.split("\n"), 1))
+    lines = ((k, text) for k, text in numbered if text.strip() and not text.startswith("#"))
+    blocks = (
+        list(block)
+        for is_rule, block in itertools.groupby(lines, lambda line: line[1].startswith("=="))
+        if not is_rule
     )
+    # MPTinR's make.mdt numbers the categories of a model that has no labels.
+    labels = [] if has_labels(matcher.model) else [label for _, label in matcher.model.cells]
+    if matcher.model.file_order:
+        labels = []
+    by_number = {str(j): label for j, label in enumerate(labels, 1)}
+    for k, block in enumerate(blocks, 1):
+        pairs = [_label_and_count(text) for _, text in block]
+        pairs = [(by_number.get(label, label), count) for label, count in pairs]
+        start = _title_lines(pairs, matcher)
+        number, title = block[0] if start else (0, "")
+        if start == len(block):
+            raise MptError(f"{source.name}, row {number}: the data set `{title}` has no counts")
+        for (number, _), pair in zip(block[start:], pairs[start:]):
+            yield number, [*pair, title, str(k)]
 
 
-def _label_and_count(text: str) -> list[str]:
+def _title_lines(pairs: Sequence[tuple[str, str]], matcher: Matcher) -> int:
+    counted = (
+        k
+        for k, (label, count) in enumerate(pairs[: _TITLE_LINES + 1])
+        if matcher.meanings(label) and is_number(count)
+    )
+    start = next(counted, 1)
+    # A line that looks like a count is a title only if its label comes again.
+    surplus = len(pairs) == len(matcher.model.cells) + 1
+    if start == 0 and surplus and any(label == pairs[0][0] for label, _ in pairs[1:]):
+        return 1
+    return start
+
+
+def _label_and_count(text: str) -> tuple[str, str]:
     match = re.fullmatch(r"(.*?[^\s;])[\s;]+([^\s;]+)", code := text.split("#")[0].strip())
-    return [cell.strip('"') for cell in match.groups()] if match else [code]
+    return (match[1].strip('"'), match[2].strip('"')) if match else (code, "")

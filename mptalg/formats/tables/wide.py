@@ -1,54 +1,88 @@
-"""Tables with a row for each data set and a column for each category."""
+"""Deciding on tables with a column for each category or label."""
 
 from __future__ import annotations
 
-import array
 import itertools
-import operator
 import re
 from collections.abc import Sequence
 
-import numpy as np
+import attrs
 
-from mptalg.core import limits
-from mptalg.core.arrays import Floats
-from mptalg.core.counts import Data
 from mptalg.core.model import Model
 from mptalg.errors import MptError, closest, listing, plural
-from mptalg.formats.models.equations import has_labels
-from mptalg.formats.tables.grids import Counts, Grid, Line, is_number
-from mptalg.formats.tables.matching import SUMMARY, Matcher, is_descriptive, loose
+from mptalg.formats.models.orders import column_orders, has_labels
+from mptalg.formats.tables import headers
+from mptalg.formats.tables.body import Body
+from mptalg.formats.tables.cells import is_number, number
+from mptalg.formats.tables.grids import Grid
+from mptalg.formats.tables.layouts import Crossed, Wide
+from mptalg.formats.tables.matching import Matcher, is_derived, is_descriptive, loose
+from mptalg.formats.tables.options import Options
+
+_BY_OPTION = "or name the columns of counts with --columns, in the order of the model's categories"
+_SHORTEST_STEM = 3
+"""Letters that a column's name must have to count as an abbreviation, as `gen` of `generated`."""
 
 
-def named_header(head: Sequence[Line], matcher: Matcher) -> int | None:
-    """The first line that names all categories, or else the one that names most."""
-    count, best, most = len(matcher.model.cells), None, 0
-    for k, line in enumerate(head):
-        # Counts may equal numeric labels, so only a full set of them above other lines is a header.
-        if not (known := list(filter(matcher.meanings, line.cells))):
-            continue
-        words = [cell for cell in known if not is_number(cell)]
-        named = len(matcher.columns(known))
-        if named == count and (
-            words or (k + 1 < len(head) and (not k or not _is_data(head[k - 1], count)))
-        ):
-            return k
-        if len(words) > most:
-            best, most = k, len(words)
-    return best if most > 1 else None
+def named_header(grid: Grid, matcher: Matcher, options: Options) -> int | None:
+    """The first row that names all categories, or else the one that names most."""
+    if options.header is False and grid.originals is None:
+        return None
+    width, best, most = len(matcher.model.cells), None, 1
+    for row, cells in enumerate(grid.head if grid.originals is None else grid.head[:1]):
+        known = list(filter(matcher.meanings, cells))
+        words = sum(not is_number(cell) for cell in known)
+        if len(matcher.columns(known)) == width and (words or _heads_numbers(grid, row, options)):
+            return row
+        if words > most:
+            best, most = row, words
+    return best
 
 
-def _is_data(line: Line, count: int) -> bool:
-    return 2 * sum(map(is_number, line.cells)) >= count
+def _heads_numbers(grid: Grid, row: int, options: Options) -> bool:
+    """Whether a row with every numeric label is a header. Counts may equal such labels."""
+    cells, later = grid.head[row], grid.head[row + 1 :]
+    if grid.originals is not None:
+        return True
+    if not later or any(headers.is_data(above, len(cells)) for above in grid.head[:row]):
+        return False
+    if options.header or not all(map(is_number, cells)) or any(re.match(r"0\d", x) for x in cells):
+        return True
+    totals = [sum(number(cell) or 0 for cell in cells) for cells in (cells, *later)]
+    # Rows of one table rarely differ in size by a factor of two from all the others.
+    if min(totals[1:]) <= 2 * totals[0] <= 4 * max(totals[1:]):
+        raise headers.two_first_rows(grid, row)
+    return True
 
 
-def read_by_name(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> Data:
-    model, header = matcher.model, head[k]
-    names = _with_row_names(header.cells, head[k + 1 :])
-    if k:
-        names = _under_trees(head[k - 1].cells, names, model)
+def by_option(grid: Grid, model: Model, options: Options) -> Wide:
+    if len(options.columns) != len(model.cells):
+        raise MptError(
+            f"--columns names {plural(len(options.columns), 'column')}, but the model has "
+            f"{plural(len(model.cells), 'category', 'categories')}",
+            help=f"name one for each of {listing(model.categories)}",
+        )
+    named = [k for k, cells in enumerate(grid.head[:-1]) if set(options.columns) <= set(cells)]
+    if named and options.header:
+        body = headers.below(grid, named[0])
+    else:
+        body = headers.numeric_body(grid, len(model.cells), options)
+    columns = [body.find(name) for name in options.columns]
+    for k, column in enumerate(columns):
+        if column in columns[:k]:
+            raise MptError(f"--columns names `{body.title(column)}` twice")
+    pairs = zip(model.cells, model.categories, map(body.title, columns))
+    pairing = {category: title for (_, label), category, title in pairs if title != label}
+    return Wide(body, tuple(columns), pairing)
+
+
+def by_name(grid: Grid, header: int, matcher: Matcher) -> Wide:
+    model, body = matcher.model, headers.below(grid, header)
+    if header > 0:
+        body = attrs.evolve(body, names=_under_trees(grid.head[header - 1], body.names, model))
+    names = body.names
     found = matcher.columns(names)
-    for c, name in enumerate(names):
+    for column, name in enumerate(names):
         # R and pandas number a repeated header.
         if (
             (repeat := re.fullmatch(r"(.+?)\.+\d+", name))
@@ -57,25 +91,20 @@ def read_by_name(grid: Grid, head: Sequence[Line], k: int, matcher: Matcher) -> 
             and len(meant := matcher.meanings(repeat[1])) == 1
             and not is_number(name)
         ):
-            found.setdefault(min(meant), []).append(c)
-    for j, columns in found.items():
-        if len(columns) > 1:
-            message = f"`{matcher.spelling(j)}` has a column already (column {columns[0] + 1})"
-            raise grid.error(
-                header, message, columns[1] + 1, "give each category one column", columns[1]
-            )
+            found.setdefault(min(meant), []).append(column)
+    for j, (first, *others) in found.items():
+        if others:
+            message = f"`{matcher.spelling(j)}` has a column already (column {first + 1})"
+            remedy = f"give each category one column, {_BY_OPTION}"
+            raise headers.ambiguity(grid.error(header, message, remedy, others[0]))
     if missing := [j for j in range(len(model.cells)) if j not in found]:
-        raise _missing(grid, header, matcher, missing)
-    columns = [found[j][0] for j in range(len(model.cells))]
-    inexact = {
-        model.categories[j]: names[c]
-        for j, c in enumerate(columns)
-        if names[c] not in matcher.exact
-    }
-    return _read(grid, head[k + 1 :], model, names, columns, inexact)
+        raise _missing(body, matcher, missing)
+    columns = tuple(found[j][0] for j in range(len(model.cells)))
+    pairs = zip(model.categories, map(names.__getitem__, columns))
+    return Wide(body, columns, {x: name for x, name in pairs if name not in matcher.exact})
 
 
-def _under_trees(above: Sequence[str], names: list[str], model: Model) -> list[str]:
+def _under_trees(above: Sequence[str], names: Sequence[str], model: Model) -> Sequence[str]:
     """A header of two rows, with each tree's name above the first of its categories."""
     if not set(model.layout) <= set(above):
         return names
@@ -86,210 +115,130 @@ def _under_trees(above: Sequence[str], names: list[str], model: Model) -> list[s
     return combined
 
 
-def _missing(grid: Grid, header: Line, matcher: Matcher, missing: Sequence[int]) -> MptError:
+def _missing(body: Body, matcher: Matcher, missing: Sequence[int]) -> MptError:
     wanted = [matcher.spelling(j) for j in missing]
-    spare = [name for name in header.cells if len(matcher.meanings(name)) != 1]
-    remedy = "columns are matched to categories by name"
+    spare = [name for name in body.names if len(matcher.meanings(name)) != 1]
+    remedy = "name the columns after the categories"
     if shared := next((name for name in spare if matcher.meanings(name)), None):
         remedy = f"several trees have `{shared}`, so name its columns like `{wanted[0]}`"
     elif near := closest(wanted[0], spare):
-        remedy = f"is `{near}` meant to be `{wanted[0]}`?"
-    return grid.error(header, f"there is no column for {listing(wanted)}", help=remedy)
+        remedy = f"is `{near}` meant to be `{wanted[0]}`? Rename it"
+    remedy += f", {_BY_OPTION}"
+    if len(body.names) < len(matcher.model.cells) or len(missing) == len(matcher.model.cells):
+        remedy += "; if a column holds the categories, name it with --category"
+    return body.header_error(f"there is no column for {listing(wanted)}", remedy)
 
 
-def _with_row_names(header: Sequence[str], body: Sequence[Line]) -> list[str]:
-    """R's write.table gives the column of row names no header."""
-    longer = bool(body) and all(len(line.cells) == len(header) + 1 for line in body)
-    firsts = [line.cells[0] for line in body]
-    numbered = (
-        all(x.isdecimal() for x in firsts)
-        and all(int(a) < int(b) for a, b in itertools.pairwise(firsts))
-        and firsts[:1] == ["1"]
-    )
-    return [""] * (longer and (numbered or not any(map(is_number, firsts)))) + list(header)
-
-
-def read_by_position(grid: Grid, head: Sequence[Line], matcher: Matcher) -> Data:
+def by_position(grid: Grid, matcher: Matcher, options: Options) -> Wide:
     """For a table without names, or a model without labels."""
-    model, count = matcher.model, len(matcher.model.cells)
-    start = next((k for k, line in enumerate(head) if _is_data(line, count)), len(head) - 1)
-    start = (
-        1
-        if grid.headed
-        else start + (start + 1 < len(head) and _is_numeric_header(head[start].cells))
-    )
-    header = (
-        head[start - 1]
-        if start and (grid.headed or 2 * len(head[start - 1].cells) > count)
-        else None
-    )
-    body = head[start:]
-    if not body or (len(head) == 1 and not any(map(is_number, head[0].cells))):
-        raise MptError(f"`{grid.name}` has no rows of counts")
-    if header and has_labels(model) and not _is_automatic(header.cells):
-        raise _missing(
-            grid,
-            header,
-            matcher,
-            [j for j in range(count) if j not in matcher.columns(header.cells)] or [0],
-        )
-    width = max(len(line.cells) for line in body) if header else len(body[0].cells)
-    names = _with_row_names(header.cells, body) if header else [""] * width
-    columns = list(range(len(names)))
-    if len(columns) > count:
-        columns = [
-            k
-            for k in columns
-            if any(k < len(line.cells) and is_number(line.cells[k]) for line in body)
-        ]
-    if header:
-        columns = (
-            [k for k in columns if not is_descriptive(names[k])]
-            if len(columns) > count
-            else columns
-        )
-        if (
-            len(columns) == count
-            and is_descriptive(names[columns[0]])
-            and not all(map(is_descriptive, names))
-        ):
-            columns = columns[1:]
-    if len(columns) != count:
-        raise grid.error(
-            header or body[0],
+    model, width = matcher.model, len(matcher.model.cells)
+    body = headers.numeric_body(grid, width, options)
+    columns = _columns_of_counts(body, width, options)
+    names = [body.names[k] for k in columns]
+    if any(body.names) and has_labels(model) and not headers.is_automatic(names or body.names):
+        found = matcher.columns(body.names)
+        raise _missing(body, matcher, [j for j in range(width) if j not in found] or [0])
+    if len(columns) != width:
+        raise body.header_error(
             f"{plural(len(columns), 'column')} of counts, "
-            f"but the model has {plural(count, 'category', 'categories')}",
-            help="give one column for each category; call a column of persons `id`, in a header",
+            f"but the model has {plural(width, 'category', 'categories')}",
+            f"give one column for each category, {_BY_OPTION}",
         )
-    if header:
-        _check_remarks(grid, header, model, [names[k] for k in columns])
-    labels = [label for _, label in model.cells]
-    if sorted(labels) == sorted(str(j + 1) for j in range(count)):
-        # Numbered categories say themselves which column is theirs, in whatever order they come.
-        columns = [columns[int(label) - 1] for label in labels]
-    remarks = [f" ({text})" * bool(text) for text in model.remarks or [""] * count]
+    if any(names):
+        _check_comments(body, model, names)
+    order, notes = _order(body, model, options)
+    column_of = dict(zip(order, columns))
     pairing = {
-        x + remark: names[k] or f"column {k + 1}"
-        for x, remark, k in zip(model.categories, remarks, columns)
+        f"{category} ({comment})" if comment else category: body.title(column_of[j])
+        for j, (category, comment) in enumerate(
+            itertools.zip_longest(model.categories, model.remarks)
+        )
     }
-    return _read(grid, body, model, names, columns, pairing)
+    return Wide(body, tuple(column_of[j] for j in range(width)), pairing, notes)
 
 
-def _is_numeric_header(cells: Sequence[str]) -> bool:
-    """Response patterns such as 0010, or the numbers of the columns."""
-    patterns = len(set(map(len, cells))) == 1 and all(
-        re.fullmatch("[01]{2,}", cell) for cell in cells
-    )
-    return (
-        patterns and len(set(cells)) == len(cells) and any(cell[0] == "0" for cell in cells)
-    ) or (len(cells) > 3 and _is_automatic(cells))
+def _columns_of_counts(body: Body, width: int, options: Options) -> list[int]:
+    taken = {body.find(options.id)} if options.id else set()
+    columns = [k for k, name in enumerate(body.names) if k not in taken and name not in options.by]
+    if len(columns) > width:
+        columns = [k for k in columns if any(map(is_number, body.sample(k)))]
+    if not any(body.names):
+        return columns
+    if len(columns) > width:
+        return [k for k in columns if not is_descriptive(body.names[k])]
+    # With a column of persons and one count too few, the number of columns is right by accident.
+    if columns and is_descriptive(body.names[columns[0]]):
+        return columns if all(map(is_descriptive, body.names)) else columns[1:]
+    return columns
 
 
-def _is_automatic(cells: Sequence[str]) -> bool:
-    """V1, V2, ...: what R and pandas write for a table that has no names."""
-    numbers = [re.sub("^[VX]", "", cell) for cell in cells if not is_descriptive(cell)]
-    return any(numbers == [str(k + first) for k in range(len(numbers))] for first in (0, 1))
+def _order(body: Body, model: Model, options: Options) -> tuple[Sequence[int], tuple[str, ...]]:
+    """The category of each column, and any note on that."""
+    orders = column_orders(model)
+    if options.order == "sorted":
+        note = "the names are sorted as R does in usual locales; in the C locale its order differs"
+        return orders.sorted, () if orders.sorted == orders.sorted_in_c else (note,)
+    if options.order is None and model.file_order and not orders.agree:
+        first, second = (
+            ", ".join(model.categories[j] for j in order)
+            for order in (orders.file, orders.sorted if orders.sorted != orders.file else orders.sorted_in_c)
+        )
+        remedy = f"use --order file for {first}; or --order sorted for MPTinR's {second}"
+        if orders.sorted == orders.file:
+            remedy = f"use --order file for {first}; in the C locale, MPTinR takes {second}"
+        raise headers.ambiguity(
+            body.header_error(
+                "the table does not name its columns, and the model's file lists the categories "
+                "in another order than MPTinR takes them",
+                remedy,
+            )
+        )
+    return orders.file, ()
 
 
-def _check_remarks(grid: Grid, header: Line, model: Model, names: Sequence[str]) -> None:
+def _check_comments(body: Body, model: Model, names: Sequence[str]) -> None:
     """Refuse a pairing by position that the model file's own comments contradict."""
 
-    def fits(remark: str, name: str) -> bool:
+    def fits(comment: str, name: str) -> bool:
         parts = loose(name).split("_")
-        return bool(loose(remark)) and all(
-            any(word == part or (len(part) > 2 and word.startswith(part)) for part in parts)
-            for word in loose(remark).split("_")
+        return bool(loose(comment)) and all(
+            any(word == x or (len(x) >= _SHORTEST_STEM and word.startswith(x)) for x in parts)
+            for word in loose(comment).split("_")
         )
 
     start = 0
     for labels in model.layout.values() if model.remarks else ():
         own = slice(start, start := start + len(labels))
-        if not all(x and any(fits(x, name) for name in names) for x in model.remarks[own]):
+        if not all(any(fits(x, name) for name in names) for x in model.remarks[own]):
             continue
-        for remark, name, label in zip(model.remarks[own], names[own], labels):
-            if not fits(remark, name):
-                raise grid.error(
-                    header,
+        for comment, name, label in zip(model.remarks[own], names[own], labels):
+            if not fits(comment, name):
+                raise body.header_error(
                     f"by position `{name}` would count as {label}, "
-                    f"whose comment in the model says `{remark}`",
-                    help="put the columns in the order of the model's lines, "
-                    "or name them t1c1, t1c2, ...",
-                    cell=header.cells.index(name),
+                    f"whose comment in the model says `{comment}`",
+                    f"put the columns in the order of the model's lines, {_BY_OPTION}",
                 )
 
 
-def _without_totals(
-    grid: Grid, last: Line, table: Floats, others: Sequence[Sequence[str]]
-) -> tuple[Floats, list[str]]:
-    """Summary rows would count every person twice."""
-    words = {
-        x for column in others for x in set(column) if not x.isdecimal() and SUMMARY.match(loose(x))
-    }
-    labelled = (
-        [k for k in range(len(table)) if any(column[k] in words for column in others)]
-        if words
-        else []
+def crossed(grid: Grid, header: int, matcher: Matcher, options: Options) -> Crossed | None:
+    """A row for each tree and a column for each label, if that is what this table has."""
+    trees = set(map(loose, matcher.model.layout))
+    if len(trees) < 2 or header + 1 == len(grid):
+        return None
+    body = headers.below(grid, header)
+    labels = tuple(k for k, name in enumerate(body.names) if matcher.meanings(name))
+    spare = [k for k in range(len(body.names)) if k not in labels]
+    tree = tuple(map(body.find, options.tree)) or tuple(
+        k
+        for k in spare
+        if matcher.has_tree(body.text(0, k))
+        and set(map(loose, body.levels(k).values())) == trees
+        and (loose(body.names[k]) == "tree" or not all(map(is_number, trees)))
     )
-    sums = np.vstack([0 * table[:1], table.cumsum(axis=0)]) if len(labelled) > 0 else table
-    for k in labelled[:100]:
-        if 1 < k < len(table) - 1 and (sums[: k - 1] == sums[k] - table[k]).all(axis=1).any():
-            raise MptError(
-                f"`{grid.name}`: data set {k + 1} is a subtotal of the rows above it",
-                help="remove the summary rows",
-            )
-    named = len(table) - 1 in labelled
-    if (
-        len(table) > 2 - named
-        and table[-1].any()
-        and np.allclose(table[:-1].sum(axis=0), table[-1], 1e-12)
-    ):
-        if named or (others and not others[0][-1] and others[0][0]):
-            return table[:-1], [f"row {last.number} holds the totals and is left out"]
-        return table, [
-            f"row {last.number} equals the sum of those above it; remove it if it is no data set"
-        ]
-    if named and len(labelled) == 1 < len(table):
-        raise grid.error(last, "this looks like a summary row, not a data set", help="remove it")
-    return table, []
-
-
-def _read(
-    grid: Grid,
-    head: Sequence[Line],
-    model: Model,
-    names: Sequence[str],
-    columns: Sequence[int],
-    pairing: dict[str, str],
-) -> Data:
-    counts, values = Counts(grid.decimal_point), array.array("d")
-    others: dict[int, list[str]] = {k: [] for k in sorted(set(range(len(names))) - set(columns))}
-    pick, line = operator.itemgetter(*columns, columns[0]), None
-    for line in itertools.chain(head, grid.lines):
-        cells = line.cells
-        if len(cells) > len(names):
-            raise grid.error(
-                line,
-                f"this row has {len(cells)} cells, and others have {len(names)}",
-                len(cells),
-                "look for a stray delimiter or a decimal comma",
-                len(cells) - 1,
-            )
-        try:
-            values.extend(map(counts.__getitem__, pick(cells)[:-1]))
-        except (ValueError, IndexError):
-            for k in sorted(columns):
-                counts.at(grid, line, k, f"`{names[k]}`" if names[k] else str(k + 1))
-        for k, column in others.items():
-            column.append(cells[k] if k < len(cells) else "")
-    if line is None:
-        raise MptError(f"`{grid.name}` has no rows of counts")
-    counts.check_marks(grid)
-    table, notes = _without_totals(
-        grid, line, np.frombuffer(values).reshape(-1, len(columns)), [*others.values()]
-    )
-    limits.ROWS.check(len(table))
-    kept: dict[str, Sequence[str]] = {}
-    for k, column in others.items():
-        name = names[k] if names[k] and names[k] not in kept else f"column {k + 1}"
-        kept.update({name: column[: len(table)]} if any(column) else {})
-    return Data(model.categories, table, range(1, len(table) + 1), kept, pairing, tuple(notes))
+    if len(tree) > 1 and not options.tree:
+        message = f"{body.titles(tree)} could each hold the tree"
+        raise headers.ambiguity(body.header_error(message, "say which with --tree"))
+    if not tree:
+        return None
+    keys = [k for k in spare if k not in tree and not is_derived(body.names[k])]
+    return Crossed(body, tree, labels, tuple(k for k in keys if not body.numbers_rows(k)))
