@@ -131,7 +131,9 @@ class Data:
             names=names,
             columns=columns,
             person=self.person if self.person in columns else None,
-            summands=Summands(earlier.rows, sums[earlier.sums]) if earlier else Summands(self, sums),
+            summands=Summands(earlier.rows, sums[earlier.sums])
+            if earlier
+            else Summands(self, sums),
         )
 
     def by(self, *columns: str) -> Data:

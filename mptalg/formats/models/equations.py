@@ -1,21 +1,41 @@
-"""Readers for other tools' model files: `.eqn`, MPTinR's easy format, and prefix strings."""
+"""The `.eqn` files of multiTree, TreeBUGS and MPTinR."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from mptalg.algebra.compose import forest
-from mptalg.algebra.recover import recovered
 from mptalg.core import limits, polynomial
-from mptalg.core.model import MAIN, Model, natural_labels
-from mptalg.core.tree import Tree
-from mptalg.errors import Diagnostic, LimitError, MptError, Source, Span, located
+from mptalg.core.model import Model
+from mptalg.errors import (
+    LimitError,
+    MptError,
+    Source,
+    Span,
+    listing,
+)
 from mptalg.formats.files import lines_of
-from mptalg.language.formulas import FormulaReader, Line, checked_equations, sums_to_one
-from mptalg.language.prefix import bmpt
+from mptalg.formats.models import decimals, names, restrictions
+from mptalg.formats.models.lines import (
+    MOST_ERRORS,
+    Written,
+    checked_trees,
+    equations_by_cell,
+    raise_all,
+)
+from mptalg.formats.models.orders import (
+    column_orders,
+    has_labels,
+    r_orders,
+    survive_r,
+)
+from mptalg.language.formulas import (
+    FormulaReader,
+    Line,
+    sums_to_one,
+)
+from mptalg.language.printer import polynomial_text
 
-_MOST_ERRORS = 10
 _LABEL = r'"[^"]+"|[^\s;]+'
 # Fields between semicolons or tabs may hold spaces; otherwise any white space separates them.
 _FIELDS = [
@@ -26,51 +46,59 @@ _FIELDS = [
 ]
 _HEADER = re.compile(r"\W*tree\w*\W+cat\w*\W+(eq|expr|formula|prob|branch|mpt)[a-z_]*\W*$", re.I)
 _TWO_LABELS = re.compile(r'"?[\w.-]*\w"?(\s*[;,]\s*|\s+)"?\w[\w.-]*"?[;,\s]+[\w(."]')
-
-
-def generated_label(tree: int, category: int) -> str:
-    """The label of a category in a file that has none, counting from 0."""
-    return f"t{tree + 1}c{category + 1}"
-
-
-def has_labels(model: Model) -> bool:
-    return any(
-        label != generated_label(k, j)
-        for k, labels in enumerate(model.layout.values())
-        for j, label in enumerate(labels)
-    )
+_PREAMBLE = 3
+"""Lines that may stand before the equations: a title, a count and a header."""
+_SAMPLE = 100_000
+"""Characters that show the format, so that telling it takes no time on a large file."""
+_NUMBERED = "# The numbers before the names keep MPTinR from sorting the categories."
+_NUMBER = re.compile(r"^[tc]\d+_(?=.)")
 
 
 def looks_like_eqn(source: Source) -> bool:
     """Whether most lines start with two labels, which no line of the easy format does."""
-    texts = [span.text for span, _ in lines_of(Source("", source.text[:100_000])) if span.text]
+    texts = [span.text for span, _ in lines_of(Source("", source.text[:_SAMPLE])) if span.text]
     return 2 * sum(bool(_TWO_LABELS.match(text)) for text in texts) > len(texts)
 
 
 def read_eqn(source: Source) -> Model:
     """`tree category expression` lines, after at most a few lines of count, title and header."""
     spans = [span for span, _ in lines_of(source) if span.text.strip(";,")]
-    limits.BRANCHES.check(len(spans) - 3)
+    limits.BRANCHES.check(len(spans) - _PREAMBLE)
     entries: list[tuple[str, Line] | MptError] = []
-    read_formula = FormulaReader()
+    read_formula, failures = FormulaReader(), 0
     for span in spans:
-        entries.append(_attempt(span, read_formula))
-        if (
-            isinstance(entries[-1], MptError)
-            and sum(isinstance(x, MptError) for x in entries) > _MOST_ERRORS
-        ):
+        entries.append(entry := _attempt(span, read_formula))
+        if isinstance(entry, MptError) and (failures := failures + 1) > MOST_ERRORS:
             break
     start = 0
-    while start < min(3, len(entries) - 1) and _is_preamble(entries, spans, start):
+    while start < min(_PREAMBLE, len(entries) - 1) and _is_preamble(entries, spans, start):
         start += 1
-    _raise_all([entry for entry in entries[start:] if isinstance(entry, MptError)])
+    raise_all([entry for entry in entries[start:] if isinstance(entry, MptError)])
+    lines = [entry for entry in entries[start:] if not isinstance(entry, MptError)]
+    if decimals.has_long_decimals(source.text):
+        lines = [(tree, _with_fractions(line)) for tree, line in lines]
+    if _NUMBERED in source.text:
+        lines = _unnumbered(lines)
     trees: dict[str, list[Line]] = {}
-    labels: dict[str, None] = {}
-    for entry in entries[start:]:
-        assert not isinstance(entry, MptError)
-        trees.setdefault(entry[0], []).append(entry[1])
-        labels[entry[1].category] = None
-    return Model(_checked_trees(source, trees), tuple(labels))
+    for tree, line in lines:
+        trees.setdefault(tree, []).append(line)
+    labels = tuple(dict.fromkeys(line.category for _, line in lines))
+    cells = dict.fromkeys((tree, line.category) for tree, own in trees.items() for line in own)
+    listed = () if _NUMBERED in source.text else tuple(cells)
+    return Model(checked_trees(source, trees), labels, file_order=listed)
+
+
+def _with_fractions(line: Line) -> Line:
+    return line._replace(terms=[(decimals.restored(c), factors) for c, factors in line.terms])
+
+
+def _unnumbered(lines: list[tuple[str, Line]]) -> list[tuple[str, Line]]:
+    """The names that `write_eqn` was given, unless the file was edited so that some would merge."""
+    trees = {tree: _NUMBER.sub("", tree) for tree, _ in lines}
+    labels = {line.category: _NUMBER.sub("", line.category) for _, line in lines}
+    if any(len(set(plain.values())) < len(plain) for plain in (trees, labels)):
+        return lines
+    return [(trees[tree], line._replace(category=labels[line.category])) for tree, line in lines]
 
 
 def _attempt(span: Span, read_formula: FormulaReader) -> tuple[str, Line] | MptError:
@@ -88,10 +116,9 @@ def _attempt(span: Span, read_formula: FormulaReader) -> tuple[str, Line] | MptE
                 span,
                 "give all three, separated by spaces or tabs",
             )
-        quotes = int(len(match[3]) > 1 and match[3][0] == match[3][-1] == '"')
-        formula = Span(
-            span.source, span.start + match.start(3) + quotes, span.start + match.end(3) - quotes
-        )
+        formula = Span(span.source, span.start + match.start(3), span.start + match.end(3))
+        if len(match[3]) > 1 and match[3][0] == match[3][-1] == '"':
+            formula = Span(span.source, formula.start + 1, formula.end - 1)
         tree, category = (match[k].strip('"') or match[k] for k in (1, 2))
         return tree, Line(category, read_formula(formula), span)
     except LimitError:
@@ -119,77 +146,84 @@ def _is_preamble(
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r'[^\s;,"]+', text[:200]) or [""]
+    return re.findall(r'[^\s;,"]+', text) or [""]
 
 
-def read_easy(source: Source) -> Model:
-    """A category on each line. A blank line ends a tree; a comment does if it sums to 1."""
-    trees: list[list[Line]] = [[]]
-    remarks: list[str] = []
-    read_formula = FormulaReader()
-    errors: list[MptError] = []
-    for span, comment in lines_of(source):
-        if span.text and len(errors) < _MOST_ERRORS:
-            limits.BRANCHES.check(len(remarks))
-            try:
-                label = generated_label(len(trees) - 1, len(trees[-1]))
-                trees[-1].append(Line(label, read_formula(span), span))
-                remarks.append(comment or "")
-            except LimitError:
-                raise
-            except MptError as error:
-                errors.append(error)
-        elif trees[-1] and (comment is None or sums_to_one(trees[-1])):
-            trees.append([])
-    _raise_all(errors)
-    named = {f"t{k + 1}": lines for k, lines in enumerate(trees) if lines}
-    labels = tuple(line.category for lines in trees for line in lines)
-    return Model(_checked_trees(source, named), labels, remarks=tuple(remarks))
+def write_eqn(model: Model) -> Written:
+    """MPTinR, which sorts the names, takes the columns in the order that the model has.
+
+    For a model from an `.eqn` file, that is the order in which it took them there.
+    """
+    model, notes = restrictions.built_in(model, "TreeBUGS takes no orders")
+    orders = column_orders(model)
+    wanted = orders.sorted if model.file_order else orders.file
+    # multiTree and TreeBUGS take equal labels in two trees for one category.
+    labels = names.fresh(model.unique_labels, names.field)
+    trees = names.fresh(list(model.layout), names.field)
+    if not has_labels(model) and not model.file_order:
+        trees, labels = _padded(model)
+    plain, renamed = names.renamed(
+        model, names.parameter_rule(model), trees, dict(zip(model.cells, labels))
+    )
+    cells = _sorting_as(plain, wanted, any_locale=not model.file_order)
+    branches = {(tree, label): terms for tree, label, terms in equations_by_cell(plain)}
+    lines = [
+        f"{' '.join(cells[cell])} {_branch_text(term)}"
+        for cell in _as_listed(plain, orders.file)
+        for term in branches[cell] or [(0, ())]
+    ]
+    lines.insert(0, str(len(lines)))
+    if changed := [
+        f"{'.'.join(old)} -> {'.'.join(new)}" for old, new in cells.items() if old != new
+    ]:
+        lines.append(_NUMBERED)
+        notes.append(
+            f"names are numbered, so that MPTinR keeps their order: {listing(changed, 4)}. "
+            "Data for TreeBUGS and multiTree need the new labels; mptalg reads the old ones"
+        )
+    return Written(lines, restrictions.restriction_lines(plain), [*notes, *renamed])
 
 
-def read_prefix(source: Source) -> Model:
-    """A prefix string on each line, after `name:` if there are several."""
-    parts: list[tuple[str, Model]] = []
-    spans = [span for span, _ in lines_of(source) if span.text]
-    labels: list[str] = []
-    for span in spans:
-        name, _, text = span.text.rpartition(":")
-        with located(span):
-            if name == "order of categories":
-                labels = text.split()
-            else:
-                parts.append(
-                    (
-                        name.strip() or (MAIN if len(spans) == 1 else f"t{len(parts) + 1}"),
-                        bmpt(text),
-                    )
-                )
-    if not parts:
-        raise MptError(f"`{source.name}` has no prefix string")
-    model = forest(parts)
-    known = natural_labels(model.trees)
-    return Model(model.trees, tuple(dict.fromkeys([*(x for x in labels if x in known), *known])))
+def _branch_text(term: polynomial.Term) -> str:
+    """Without spaces, at which MPTinR would split it."""
+    return decimals.with_decimals(polynomial_text([term], powers=False)).replace(" ", "")
 
 
-def _checked_trees(source: Source, trees: Mapping[str, Sequence[Line]]) -> tuple[Tree, ...]:
-    if not trees:
-        raise MptError(f"`{source.name}` has no equations")
-    terms = [term for lines in trees.values() for line in lines for term in line.terms]
-    limits.BRANCHES.check(len(terms))
-    limits.PARAMETERS.check(len(parameters := polynomial.names(terms)))
-    checked, errors = [], []
-    for name, lines in trees.items():
-        try:
-            checked.append(Tree(name, (checked_equations(lines, f"tree `{name}`", parameters),)))
-        except MptError as error:
-            errors.append(error)
-            if len(errors) == _MOST_ERRORS:
-                break
-    _raise_all(errors)
-    return tuple(map(recovered, checked))
+def _as_listed(model: Model, order: Sequence[int]) -> list[tuple[str, str]]:
+    """The cells in this order within each tree."""
+    place = {tree: k for k, tree in enumerate(model.layout)}
+    return sorted(map(model.cells.__getitem__, order), key=lambda cell: place[cell[0]])
 
 
-def _raise_all(errors: Sequence[MptError]) -> None:
-    diagnostics: list[Diagnostic] = [d for error in errors for d in error.diagnostics]
-    if diagnostics:
-        raise MptError.of(diagnostics[:_MOST_ERRORS])
+def _serial(letter: str, k: int, count: int) -> str:
+    """Such as t07, which sorts before t10."""
+    return f"{letter}{k + 1:0{len(str(count))}}"
+
+
+def _padded(model: Model) -> tuple[list[str], list[str]]:
+    trees = [_serial("t", k, len(model.trees)) for k in range(len(model.trees))]
+    return trees, [
+        tree + _serial("c", j, len(labels))
+        for tree, labels in zip(trees, model.layout.values())
+        for j in range(len(labels))
+    ]
+
+
+def _sorting_as(
+    model: Model, wanted: Sequence[int], any_locale: bool
+) -> dict[tuple[str, str], tuple[str, str]]:
+    """A name for each cell under which R sorts them as wanted, with as few numbers as will do."""
+    order = [model.cells[j] for j in wanted]
+    listed = list(dict.fromkeys(tree for tree, _ in order))
+    trees = {tree: f"{_serial('t', k, len(listed))}_{tree}" for k, tree in enumerate(listed)}
+    labels = {x: f"{_serial('c', j, len(order))}_{x}" for j, (_, x) in enumerate(order)}
+    for new_trees, new_labels in ({}, {}), (trees, {}), ({}, labels), (trees, labels):
+        cells = {(t, x): (new_trees.get(t, t), new_labels.get(x, x)) for t, x in model.cells}
+        usual, in_c = r_orders(list(cells.values()))
+        distinct = all(survive_r(set(column)) for column in zip(*cells.values()))
+        if distinct and usual == tuple(wanted) and (in_c == usual or not any_locale):
+            return cells
+    raise MptError(
+        "MPTinR takes the columns tree by tree, but these categories are numbered across the trees",
+        help="rename the categories, or export the model as a .model file",
+    )

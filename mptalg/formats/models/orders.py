@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import attrs
@@ -66,12 +66,17 @@ def column_orders(model: Model) -> Orders:
     if not model.file_order and not has_labels(model):
         # MPTinR takes the lines of the easy format as they come.
         return Orders(file, file, file)
-    return Orders(file, _sorted(model, _collation), _sorted(model, str))
+    return Orders(file, *r_orders(model.cells))
 
 
-def _sorted(model: Model, collation: Callable[[str], Any]) -> tuple[int, ...]:
-    trees, labels = _keys(model.layout, collation), _keys(model.labels, collation)
-    keys = [(trees[tree], labels[label]) for tree, label in model.cells]
+def r_orders(cells: Sequence[tuple[str, str]]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """How R sorts pairs of tree and label: in usual locales, and in the C locale."""
+    return _sorted(cells, _collation), _sorted(cells, str)
+
+
+def _sorted(cells: Sequence[tuple[str, str]], collation: Callable[[str], Any]) -> tuple[int, ...]:
+    trees, labels = (_keys(set(column), collation) for column in zip(*cells))
+    keys = [(trees[tree], labels[label]) for tree, label in cells]
     return tuple(sorted(range(len(keys)), key=keys.__getitem__))
 
 

@@ -9,15 +9,17 @@ from typing import NamedTuple
 import attrs
 
 from mptalg.core import collector, limits
-from mptalg.core.constraints import Relation
 from mptalg.core.model import Model
 from mptalg.errors import LimitError, MptError, Source, listing, suggestion
 from mptalg.formats.files import Location, lines_of, read_source
-from mptalg.formats.models import equations
+from mptalg.formats.models.orders import by_number
+from mptalg.formats.models.registry import FORMATS, read_by_contents
 from mptalg.language.evaluator import Module, evaluate
-from mptalg.language.formulas import read_constraints
 
 _DEEPEST_LOAD = 30
+"""Far more than any project nests its files, and far from the end of Python's stack."""
+_SAMPLE = 10_000
+"""Characters that show whether a file with another suffix is a program."""
 _NOT_MODELS = (".mdt", ".csv", ".tsv", ".xlsx")
 
 
@@ -59,6 +61,12 @@ class Reader:
         self._open: list[Path] = []
 
     def file(self, location: Location) -> Contents:
+        return _numbered(self._as_written(location))
+
+    def program(self, source: Source, folder: Path) -> Contents:
+        return _numbered(self._program(source, folder, "model"))
+
+    def _as_written(self, location: Location) -> Contents:
         path = Path(location)
         if path.suffix.lower() in _NOT_MODELS:
             raise MptError(
@@ -81,40 +89,37 @@ class Reader:
         return self.read_so_far[key]
 
     @collector.paused()
-    def program(self, source: Source, folder: Path, default_name: str = "model") -> Contents:
+    def _program(self, source: Source, folder: Path, default_name: str) -> Contents:
         module = evaluate(
-            source, lambda path, name: self.file(folder / path).one(name), default_name
+            source, lambda path, name: self._as_written(folder / path).one(name), default_name
         )
         return Contents(source.name, module.models, module)
 
     @collector.paused()
     def _by_format(self, source: Source, path: Path) -> Contents:
         suffix = path.suffix.lower()
-        code = [span.text for span, _ in lines_of(Source("", source.text[:10_000])) if span.text]
-        if suffix == ".mpt" or (
-            suffix != ".eqn"
-            and any("?" in text or (text.startswith("model ") and "=" in text) for text in code)
-        ):
-            return self.program(source, path.parent, path.stem)
-        if suffix == ".bmpt":
-            model = equations.read_prefix(source)
-        elif suffix == ".eqn" or equations.looks_like_eqn(source):
-            model = equations.read_eqn(source)
-        else:
-            model = equations.read_easy(source)
-        return Contents(source.name, {path.stem: attrs.evolve(model, name=path.stem)})
+        read = FORMATS[suffix].read if suffix in FORMATS else read_by_contents
+        if read is None:
+            raise MptError(f"mptalg writes {suffix} files, but does not read them")
+        if suffix == ".mpt" or (read is read_by_contents and _looks_like_program(source)):
+            return self._program(source, path.parent, path.stem)
+        return Contents(source.name, {path.stem: attrs.evolve(read(source), name=path.stem)})
 
 
-def constraints_in(source: Source) -> list[Relation]:
-    """One constraint, chain or comma-separated list on each line."""
-    spans = (span for span, _ in lines_of(source) if span.text)
-    trimmed = (span._replace(end=span.start + len(span.text.rstrip(",; \t"))) for span in spans)
-    return [relation for span in trimmed if span.text for relation in read_constraints(span)]
+def _looks_like_program(source: Source) -> bool:
+    code = (span.text for span, _ in lines_of(Source("", source.text[:_SAMPLE])))
+    return any("?" in text or (text.startswith("model ") and "=" in text) for text in code)
 
 
-def read_restrictions(path: Location) -> list[Relation]:
-    if not (source := read_source(path, limits.FILE_SIZE)).text:
-        raise MptError(
-            f"`{source.name}` is empty", help="leave it out if there are no restrictions"
-        )
-    return constraints_in(source)
+def _numbered(contents: Contents) -> Contents:
+    """Put the numbered categories of `.eqn` files in order, once no program can build on them.
+
+    What a program builds from such a file follows the file's lines, and its trees never move:
+    tables and sample sizes that were written for the program keep their meaning.
+    """
+    models = {}
+    for name, model in contents.models.items():
+        ordered = by_number(model)
+        moves_trees = list(ordered.layout) != list(model.layout)
+        models[name] = model if contents.module and moves_trees else ordered
+    return contents._replace(models=models)

@@ -126,7 +126,10 @@ class Body:
     def _check_marks(self, columns: Sequence[int], used: Flags, marks: Sequence[str]) -> None:
         """1,234 is a decimal only if another count shows that the table writes decimals so."""
         codes = np.array([self.codes(k) for k in columns]).T
-        present = {code: self.grid.texts[code] for code in np.unique(codes[np.nonzero(np.broadcast_to(used, codes.shape))]).tolist()}
+        present = {
+            code: self.grid.texts[code]
+            for code in np.unique(codes[np.nonzero(np.broadcast_to(used, codes.shape))]).tolist()
+        }
         for mark in marks:
             doubtful = [code for code, x in present.items() if cells.doubtful_mark(x) == mark]
             if doubtful and not any(cells.shows_decimal_mark(x, mark) for x in present.values()):
@@ -156,7 +159,9 @@ class Body:
                 row = int(np.argmax(self.codes(column) == code))
                 raise self.error(row, *cells.why_no_count(text), column)
 
-    def error(self, row: int, message: str, help: str | None, column: int | None = None) -> MptError:
+    def error(
+        self, row: int, message: str, help: str | None, column: int | None = None
+    ) -> MptError:
         title = "" if column is None else self.names[column]
         return self.grid.error(self.start + row, message, help, column, title)
 

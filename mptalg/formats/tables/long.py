@@ -58,7 +58,9 @@ def decide(grid: Grid, matcher: Matcher, options: Options) -> Long | Transposed 
     spare = sorted(named.union(k for k in spare if k not in tree and not body.numbers_rows(k)))
     cells = combined(map(body.codes, (category, *tree)), len(body))
     if count is not None:
-        keys = [k for k in spare if not is_measure(body.names[k]) and not _describes(body, k, cells)]
+        keys = [
+            k for k in spare if not is_measure(body.names[k]) and not _describes(body, k, cells)
+        ]
         keys = [k for k in keys if not is_summary(body.names[k]) or not body.is_numeric(k)]
         return Long(body, category, tree, count, tuple(keys))
     if options.count is None:
@@ -212,9 +214,7 @@ def _check_trials(
         return full and how_many(combined([sets, cells], len(body))) == len(body)
 
     others = [
-        k
-        for k in spare
-        if k in said or not (is_derived(names[k]) or _describes(body, k, cells))
+        k for k in spare if k in said or not (is_derived(names[k]) or _describes(body, k, cells))
     ]
     persons = how_many(keys(said))
     if (

@@ -21,7 +21,6 @@ from mptalg.formats.tables.options import Options
 from mptalg.formats.tables.selection import DATASET, Condition
 from mptalg.formats.tables.summaries import summary_rows
 
-
 _FEW = 6
 """A column with up to this many values is a factor of the design, and a note lists them."""
 
@@ -133,7 +132,9 @@ def _notes_on_trials(layout: Long, varying: Sequence[int]) -> list[str]:
         if layout.keys
         else "and all form one data set (--id names a column of persons)"
     )
-    notes = [f"each row is read as one trial with the category `{body.title(layout.category)}`, {sets}"]
+    notes = [
+        f"each row is read as one trial with the category `{body.title(layout.category)}`, {sets}"
+    ]
     for k in varying:
         levels = list(body.levels(k).values())
         numbering = is_per_trial(body.names[k]) and (len(levels) > _FEW or body.is_numeric(k))
@@ -150,7 +151,9 @@ def _transposed(layout: Transposed, matcher: Matcher, chosen: Flags) -> Data:
     body, rows = layout.body, []
     one_set = np.zeros(len(body), np.int64)
     for column in layout.data_sets:
-        entries = tally.LabelledEntries(Long(body, layout.category, layout.tree, column, ()), matcher)
+        entries = tally.LabelledEntries(
+            Long(body, layout.category, layout.tree, column, ()), matcher
+        )
         entries.check(chosen, one_set, ())
         rows.append(entries.sums(one_set, 1, chosen))
     counts: Floats = np.vstack(rows)

@@ -69,7 +69,9 @@ class LabelledEntries:
             self.counts, self.valid = np.ones((len(body), 1)), np.ones((len(body), 1), np.bool_)
         kinds, firsts = groups(combined(map(body.codes, naming), len(body)))
         # Where a table has its own codes for the trees, the labels must suffice.
-        self.trees_named = any(matcher.has_tree(self._tree(row)) for row in firsts.tolist()) and not (
+        self.trees_named = any(
+            matcher.has_tree(self._tree(row)) for row in firsts.tolist()
+        ) and not (
             all(body.is_numeric(k) for k in layout.tree)
             and len(matcher.model.labels) == len(matcher.model.cells)
             and isinstance(layout, Long)
@@ -120,7 +122,9 @@ class LabelledEntries:
             remedy = "give each category one count; check the labels around it"
             if isinstance(self.layout, Long) and any(body.names):
                 remedy += f". If each row is a trial, say --count {NO_COUNT}"
-            message = f"`{self.matcher.spelling(places[k] % width)}` is listed twice in this data set"
+            message = (
+                f"`{self.matcher.spelling(places[k] % width)}` is listed twice in this data set"
+            )
             raise body.error(int(np.nonzero(used)[0][k]), message, remedy, self.read[0])
         short = np.bincount(places // width, minlength=sets.max() + 1) < width
         for row in np.flatnonzero(rows & short[sets])[:1].tolist():
@@ -154,7 +158,9 @@ class LabelledEntries:
             remedy = suggestion(tree, model.layout, "trees")
             return body.error(row, message, remedy, self.layout.tree[0])
         if found:
-            remedy = f"name the columns of trees with --tree, or write `{model.categories[min(found)]}`"
+            remedy = (
+                f"name the columns of trees with --tree, or write `{model.categories[min(found)]}`"
+            )
             return body.error(row, f"several trees have `{label}`", remedy, column)
         if label == UNCOMPUTED:
             return body.error(row, *why_no_count(label), column)

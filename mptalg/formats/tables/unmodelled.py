@@ -60,12 +60,16 @@ def listed_labels(grid: Grid, options: Options) -> list[str] | None:
     if header is None and not options.category:
         return None
     body = headers.headless(grid, 0) if header is None else headers.below(grid, header)
-    called = [k for k, x in enumerate(body.names) if loose(x) in CATEGORY and not body.is_numeric(k)]
+    called = [
+        k for k, x in enumerate(body.names) if loose(x) in CATEGORY and not body.is_numeric(k)
+    ]
     if not options.category and len(called) != 1:
         return None
     column = body.find(options.category) if options.category else called[0]
     # Beside a column of words and several of numbers, the words may as well name conditions.
-    if not (options.category or options.count or loose(body.names[column]) in ("category", "response")):
+    if not (
+        options.category or options.count or loose(body.names[column]) in ("category", "response")
+    ):
         return None
     conditions = [x for x in map(Condition.of, options.select) if x.column != DATASET]
     rows = np.flatnonzero(rows_meeting(body, conditions))
@@ -117,12 +121,16 @@ def _categories(body: Body, numeric: Sequence[int]) -> list[int]:
         and (2 * counts[k] == sum(counts[x] for x in columns)).all()
     ]
     columns = [
-        k for k in columns if k not in totals or not (telling or _EITHER.fullmatch(loose(body.names[k])))
+        k
+        for k in columns
+        if k not in totals or not (telling or _EITHER.fullmatch(loose(body.names[k])))
     ]
     doubtful = [
         k
         for k in columns
-        if _EITHER.fullmatch(loose(body.names[k])) or k in totals or (telling and k in running[:1] and counts[k][0] <= 1)
+        if _EITHER.fullmatch(loose(body.names[k]))
+        or k in totals
+        or (telling and k in running[:1] and counts[k][0] <= 1)
     ]
     if doubtful:
         example = ",".join(body.title(k) for k in columns if k not in doubtful)

@@ -181,7 +181,10 @@ def _order(body: Body, model: Model, options: Options) -> tuple[Sequence[int], t
     if options.order is None and model.file_order and not orders.agree:
         first, second = (
             ", ".join(model.categories[j] for j in order)
-            for order in (orders.file, orders.sorted if orders.sorted != orders.file else orders.sorted_in_c)
+            for order in (
+                orders.file,
+                orders.sorted if orders.sorted != orders.file else orders.sorted_in_c,
+            )
         )
         remedy = f"use --order file for {first}; or --order sorted for MPTinR's {second}"
         if orders.sorted == orders.file:
