@@ -9,14 +9,15 @@ from mptalg.core.results import Row, Tabular, cell_text, text_table
 from mptalg.core.signatures import checks_arguments
 from mptalg.formats.files import Location
 from mptalg.formats.reports import rows as formats
-from mptalg.formats.reports.rows import json_lines
+from mptalg.formats.reports.json_rows import json_lines
+from mptalg.formats.reports.registry import report_format
 
 __all__ = ["Row", "cell_text", "check_report", "json_lines", "report", "text_table"]
 
 
 def check_report(path: Location) -> None:
     """Refuse a path that `report` would refuse, before there is any work to lose."""
-    formats.is_json(session.check_target(path))
+    report_format(session.check_target(path))
 
 
 @checks_arguments

@@ -14,7 +14,6 @@ from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural, suggestion
 
-
 _MOST_NAMED = 4
 """A note names up to this many of the data sets that were summed."""
 

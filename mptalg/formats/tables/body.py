@@ -101,7 +101,7 @@ class Body:
         return cells.typed(self.texts(column, rows), self.grid.decimal_point)
 
     def counts(self, columns: Sequence[int]) -> tuple[Floats, Flags]:
-        """The counts in these columns, with 0 for a cell that is none; and which cells are counts."""
+        """The counts in these columns, with 0 for other cells; and which cells are counts."""
         codes = np.array([self.codes(k) for k in columns]).T
         values, valid = np.zeros(len(self.grid.texts)), np.zeros(len(self.grid.texts), np.bool_)
         for code in np.flatnonzero(np.bincount(codes.ravel())).tolist():
