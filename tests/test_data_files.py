@@ -46,7 +46,7 @@ def test_tables_as_people_save_them(write, table, saved):
 
 def test_further_columns_are_kept_and_can_group(write):
     path = write("d.csv", WIDE + "3,a,1,1,1,1\n")
-    assert read_data(path, MODEL).columns == {"id": ["1", "2", "3"], "group": ["a", "b", "a"]}
+    assert read_data(path, MODEL).columns == {"id": [1, 2, 3], "group": ["a", "b", "a"]}
     grouped = read_data(path, MODEL, by="group")
     assert (grouped.names, grouped.counts.tolist()) == (["a", "b"], [[8, 4, 3, 9], COUNTS[1]])
 

@@ -27,9 +27,7 @@ def test_a_table_without_names_needs_an_order_where_there_are_two(write):
     model, path = mptalg.load(write("m.eqn", YES_NO)), write("d.txt", "8 32 34 6")
     program = mptalg.load(write("m.mpt", 'load("m.eqn") where u < 0.9'))
     for same in model, model.where("u < 0.9"), pickle.loads(pickle.dumps(model)), program:
-        with pytest.raises(
-            MptError, match=r"file for 1.A_yes, 1.A_no.*sorted for .* 1.A_no, 1.A_y"
-        ):
+        with pytest.raises(MptError, match=r"file for 1.A_yes, 1.A_no.*sorted .* 1.A_no, 1.A_y"):
             read_data(path, same)
     assert mptalg.fit(model, path, order="sorted").g2[0] == pytest.approx(0, abs=1e-6)
     assert read_data(path, model, order="file").counts.tolist() == [[8, 32, 34, 6]]
@@ -134,8 +132,8 @@ def public_models():
 def test_mptinr_and_treebugs_read_the_same_model(tmp_path):
     awkward = ["a = b = c", "a = 1/3", "a < 0.5", "a < b, a < c", "a < b < c", "a < b, c = a"]
     models = [THREE.where(text) for text in awkward] + [
-        parse(
-            "{ tree z = 1/3 ? (a ? NA : x) : `a.1` ? X : `1`  tree B = FE ? x : `01` } where a = FE"
+        parse("{ tree z = 1/3 ? (a ? NA : x) : `a.1` ? X : `1`  tree B = FE ? x : `01` }").where(
+            "a = FE"
         ),
         parse("1/10000000 ? (a ? B : A) : a ? A : inf ? C : B"),
         *(public_models() if PUBLIC.exists() else ()),

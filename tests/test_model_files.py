@@ -206,8 +206,11 @@ def test_exports_keep_probabilities_order_and_constraints(sources, tmp_path, suf
     model = sources["m5c"].where("D2 < D1 < 0.9").split("New", 3)
     model = mptalg.Model(model.trees, model.labels[::-1], model.constraints)
     again = round_trip(model, tmp_path / f"m{suffix}")
+    if suffix in (".eqn", ".model"):
+        # Other tools take no bounds, so these formats hold the order in the equations.
+        model = model.unorder()
     assert_same_probabilities(model, again)
-    assert len(again.constraints.relations()) == 4
+    assert len(again.constraints.relations()) == len(model.constraints.relations())
 
 
 def test_latex_escapes_names(tmp_path):
@@ -244,7 +247,9 @@ def test_public_files(case, tmp_path):
             restrictions=known["restrictions"] and PUBLIC / known["restrictions"]
         )
         pooled = known["dataset"] == "pooled"
-        g2 = mptalg.fit(restricted, PUBLIC / known["data"], pool=pooled).g2
+        g2 = mptalg.fit(
+            restricted, PUBLIC / known["data"], pool=pooled, order=known.get("order")
+        ).g2
         assert g2[0 if pooled else known["dataset"] - 1] == pytest.approx(known["g2"], abs=1e-4)
 
 

@@ -56,7 +56,8 @@ def decide(grid: Grid, matcher: Matcher, options: Options) -> Long | Transposed 
     spare = [k for k in spare if k != count]
     tree = _tree(body, spare, matcher, options)
     spare = sorted(named.union(k for k in spare if k not in tree and not body.numbers_rows(k)))
-    cells = combined(map(body.codes, (category, *tree)), len(body))
+    by_label = all(len(matcher.meanings(label)) == 1 for label in body.sample(category))
+    cells = combined(map(body.codes, (category,) if by_label else (category, *tree)), len(body))
     if count is not None:
         keys = [
             k for k in spare if not is_measure(body.names[k]) and not _describes(body, k, cells)

@@ -166,7 +166,8 @@ class LabelledEntries:
             return body.error(row, *why_no_count(label), column)
         owner = f"tree `{tree}`" if self.trees_named else "the model"
         message = f"{owner} has no category `{label}`" if label else "the cell is empty"
-        return body.error(row, message, suggestion(label, model.labels, "categories"), column)
+        remedy = suggestion(label, model.labels, "categories")
+        return body.grid.error(body.start + row, message, remedy, column)
 
 
 def _check_computed(body: Body, columns: Sequence[int], valid: Flags, rows: Flags) -> None:

@@ -120,17 +120,14 @@ def _categories(body: Body, numeric: Sequence[int]) -> list[int]:
         if (is_summary(body.names[k]) or loose(body.names[k]) == "n")
         and (2 * counts[k] == sum(counts[x] for x in columns)).all()
     ]
-    columns = [
-        k
-        for k in columns
-        if k not in totals or not (telling or _EITHER.fullmatch(loose(body.names[k])))
-    ]
+    if totals and (telling or _EITHER.fullmatch(loose(body.names[totals[0]]))):
+        # The total confirms that all the others are counts.
+        return [k for k in columns if k != totals[0]]
+    numbering = [k for k in running if telling and counts[k][0] <= 1]
     doubtful = [
         k
         for k in columns
-        if _EITHER.fullmatch(loose(body.names[k]))
-        or k in totals
-        or (telling and k in running[:1] and counts[k][0] <= 1)
+        if k in totals or k in numbering or _EITHER.fullmatch(loose(body.names[k]))
     ]
     if doubtful:
         example = ",".join(body.title(k) for k in columns if k not in doubtful)
