@@ -94,7 +94,7 @@ def test_orders_that_other_tools_drop_are_built_in(tmp_path, suffix, order):
 
 
 def test_an_order_that_cannot_be_built_in_is_refused(tmp_path):
-    model = parse("a ? A : b ? B : c ? C : d ? D : E where a < c, b < c, b < d")
+    model = parse("a ? A : b ? B : c ? C : d ? D : E where a < c, b < c, a < d, b < d")
     with pytest.raises(MptError, match="TreeBUGS takes no orders"):
         mptalg.save(model, tmp_path / "m.eqn")
     assert not list(tmp_path.iterdir())

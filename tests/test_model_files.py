@@ -227,7 +227,7 @@ def test_latex_escapes_names(tmp_path):
 def test_saving_loses_nothing(write, tmp_path):
     mine = write("m.restr", "my own restrictions")
     with pytest.raises(MptError, match="exists"):
-        mptalg.save(MODEL.where("d < g"), tmp_path / "m.eqn")
+        mptalg.save(MODEL.where("d = g"), tmp_path / "m.eqn")
     assert list(tmp_path.iterdir()) == [mine] and mine.read_text() == "my own restrictions"
 
 
