@@ -54,7 +54,7 @@ def read_easy(source: Source) -> Model:
 
 
 def write_easy(model: Model) -> Written:
-    notes = []
+    notes: list[str] = []
     if not restrictions.are_chains(model.constraints):
         model, notes = restrictions.built_in(model, "MPTinR takes only separate chains of orders")
     orders = column_orders(model)

@@ -73,7 +73,7 @@ class Body:
         return list(map(self.grid.texts.__getitem__, self.codes(column)[rows].tolist()))
 
     def text(self, row: int, column: int) -> str:
-        return self.grid.texts[self.codes(column)[row]]
+        return self.grid.texts[int(self.codes(column)[row])]
 
     def sample(self, column: int) -> list[str]:
         return self.texts(column, slice(None, None, len(self) // _SAMPLE + 1))

@@ -53,7 +53,8 @@ def _grid(sheet: Any, name: str) -> Grid:
     merged: dict[int, int] = {}
     for element in _formulas_and_merges(sheet):
         if "ref" not in element.attrib:
-            put(*coordinate_to_tuple(element.attrib["r"]), UNCOMPUTED)
+            number, column = coordinate_to_tuple(element.attrib["r"])
+            put(number, column, UNCOMPUTED)
             continue
         left, top, _, bottom = range_boundaries(element.attrib["ref"])
         if len(rows.get(top, ())) >= left:
