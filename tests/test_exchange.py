@@ -144,7 +144,7 @@ def test_mptinr_and_treebugs_read_the_same_model(tmp_path):
         free = mptalg.Model(model.resolved, model.labels)
         counts = 1 + rng.poisson(300 * np.array(free.probabilities(at), float))
         for suffix in ".eqn", ".model":
-            path, *beside = mptalg.save(model, tmp_path / f"m{k}{suffix}")
+            path, *beside = mptalg.save(model, tmp_path / f"m{k}{suffix[1]}{suffix}")
             sorts = suffix == ".eqn" and model.file_order
             row = counts[list(column_orders(model).sorted)] if sorts else counts
             jobs.append(f"{path}\t{beside[0] if beside else '-'}\t{' '.join(map(str, row))}\n")

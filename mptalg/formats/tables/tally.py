@@ -11,7 +11,6 @@ from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.errors import MptError, listing, suggestion
 from mptalg.formats.tables.body import Body, combined, groups
 from mptalg.formats.tables.cells import MISSING, UNCOMPUTED, why_no_count
-from mptalg.formats.tables.grids import EMPTY
 from mptalg.formats.tables.layouts import Crossed, Long
 from mptalg.formats.tables.long import NO_COUNT
 from mptalg.formats.tables.matching import Matcher
@@ -111,8 +110,11 @@ class LabelledEntries:
         self._check_labels(rows)
         if not self.columns:
             for k in keys:
-                for row in np.flatnonzero(rows & (body.codes(k) == EMPTY))[:1].tolist():
-                    raise body.error(row, "the cell is empty", "fill it in every row", k)
+                # Among words, NA may be a name.
+                gaps = MISSING if body.is_numeric(k) else {""}
+                codes = [code for code, text in body.levels(k).items() if text in gaps]
+                for row in np.flatnonzero(rows & np.isin(body.codes(k), codes))[:1].tolist():
+                    raise body.error(row, "the value is missing", "fill it in every row", k)
             return
         places, used = self._places(sets, rows)
         body.check_counts(self.columns, self.valid, used)
