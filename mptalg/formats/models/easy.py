@@ -57,6 +57,7 @@ def write_easy(model: Model) -> Written:
     notes: list[str] = []
     if not restrictions.are_chains(model.constraints):
         model, notes = restrictions.built_in(model, "MPTinR takes only separate chains of orders")
+    model, replaced = restrictions.without_formulas(model)
     orders = column_orders(model)
     if orders.file != tuple(range(len(model.cells))) or (model.file_order and not orders.agree):
         notes.append(f"the columns of a table now go in the order {listing(model.categories)}")
@@ -68,4 +69,4 @@ def write_easy(model: Model) -> Written:
             lines += [f"# {tree}"] if previous is None else ["", f"# {tree}"]
         previous = tree
         lines.append(f"{polynomial_text(terms, powers=False)}  # {label}")
-    return Written(lines, restrictions.restriction_lines(model), [*notes, *renamed])
+    return Written(lines, restrictions.restriction_lines(model), [*notes, *replaced, *renamed])

@@ -155,6 +155,7 @@ def write_eqn(model: Model) -> Written:
     For a model from an `.eqn` file, that is the order in which it took them there.
     """
     model, notes = restrictions.built_in(model, "TreeBUGS takes no orders")
+    model, replaced = restrictions.without_formulas(model)
     orders = column_orders(model)
     wanted = orders.sorted if model.file_order else orders.file
     # multiTree and TreeBUGS take equal labels in two trees for one category.
@@ -181,7 +182,7 @@ def write_eqn(model: Model) -> Written:
             f"names are numbered, so that MPTinR keeps their order: {listing(changed, 4)}. "
             "Data for TreeBUGS and multiTree need the new labels; mptalg reads the old ones"
         )
-    return Written(lines, restrictions.restriction_lines(plain), [*notes, *renamed])
+    return Written(lines, restrictions.restriction_lines(plain), [*notes, *replaced, *renamed])
 
 
 def _branch_text(term: polynomial.Term) -> str:

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from mptalg.core.constraints import number_text
+from mptalg.core.formula import terms_of
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Rational
 from mptalg.errors import (
@@ -70,7 +71,8 @@ def write_latex(model: Model) -> Written:
         lines.append(rf"  P(\text{{{latex_text(label)}}}{given}) &= {right}")
     for left, sign, right_side, _ in model.constraints.relations():
         first, second = (
-            latex_name(x) if isinstance(x, str) else _latex_number(x) for x in (left, right_side)
+            " + ".join(term(*t) for t in terms_of(x)).replace("+ -", "- ") or "0"
+            for x in (left, right_side)
         )
         relation = "=" if sign == "=" else r"\le"
         lines.append(f"  {first} &{relation} {second}")

@@ -9,6 +9,7 @@ import attrs
 from mptalg.algebra.unorder import unorder
 from mptalg.core import limits
 from mptalg.core.constraints import Constraints, Operand, Relation
+from mptalg.core.formula import Meaning
 from mptalg.core.model import Model
 from mptalg.errors import (
     LimitError,
@@ -42,7 +43,7 @@ def read_restrictions(path: Location) -> list[Relation]:
     ]
 
 
-def _exact(side: Operand) -> Operand:
+def _exact(side: Meaning) -> Meaning:
     return decimals.restored(side) if isinstance(side, Fraction) else side
 
 
@@ -71,6 +72,16 @@ def built_in(model: Model, reason: str) -> tuple[Model, list[str]]:
         f"{listing(new)} say where each parameter lies between its limits"
     )
     return attrs.evolve(free, file_order=model.file_order), [note]
+
+
+def without_formulas(model: Model) -> tuple[Model, list[str]]:
+    """Other tools take no formula as a restriction, so the equations must hold it."""
+    if not model.constraints.definitions:
+        return model, []
+    gone = [name for name in model.written_parameters if name not in model.parameters]
+    constraints = attrs.evolve(model.constraints, equalities=(), definitions=())
+    note = f"what {listing(gone)} stand for is written into the equations"
+    return attrs.evolve(model, trees=model.resolved, constraints=constraints), [note]
 
 
 def restriction_lines(model: Model) -> list[str]:
