@@ -37,7 +37,7 @@ def read(write):
     return lambda text, model=MODEL, **options: read_data(write("d.csv", text), model, **options)
 
 
-@pytest.mark.parametrize("name", ["total", "sum", "Summe", "k", "n_obs"])
+@pytest.mark.parametrize("name", ["total", "sum", "Summe", "k", "n_obs", "trials", "block"])
 def test_counts_under_another_name_are_never_read_as_trials(read, name):
     for table in LONG, LONG.replace("2,noise,yes,0\n", ""), LONG[: LONG.index("2,signal")]:
         if name in ("k", "n_obs") and table.count("\n") == 5:
@@ -149,7 +149,9 @@ def test_totals_in_a_long_table(read):
     assert read(LONG + totals, SHARED).counts.tolist() == COUNTS
 
 
-@pytest.mark.parametrize("last", ["Total,,90,28,18,102", "Totaal,,92,28,18,102"])
+@pytest.mark.parametrize(
+    "last", ["Total,,90,28,18,102", "Totaal,,92,28,18,102", "Median,,32,8,6,34"]
+)
 def test_doubtful_summaries_are_refused(read, last):
     with pytest.raises(MptError, match='--select "dataset != 4"'):
         read(HEADER + PERSONS + last)
@@ -211,6 +213,7 @@ def test_trees_under_codes_of_the_table_and_patterns_as_labels(read):
 def test_columns_of_persons_are_data_sets(read):
     text = "category,subject_1,subject_2\nhit,32,35\nmiss,8,5\nfa,6,0\ncr,34,40\n"
     assert read(text).counts.tolist() == COUNTS[:2]
+    assert read(text.partition("\n")[2]).counts.tolist() == COUNTS[:2]
 
 
 @pytest.mark.parametrize(

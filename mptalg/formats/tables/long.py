@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mptalg.core.arrays import Ints
+from mptalg.errors import closest
 from mptalg.formats.tables import headers
 from mptalg.formats.tables.body import Body, combined, how_many
 from mptalg.formats.tables.cells import is_number
@@ -28,6 +29,7 @@ NO_COUNT = "none"
 """As the value of --count, this says that each row is a trial."""
 _COUNT = {"count", "counts", "freq", "frequency", "frequencies", "n", "observed", "value", "size"}
 _COUNT |= {"num", "anzahl", "häufigkeit"}
+_COUNTED = _COUNT | {"trials", "items", "responses", "observations", "obs", "cases"}
 _RESPONSE = {"category", "cat", "response", "resp"}
 CATEGORY = _RESPONSE | {"label", "answer", "outcome", "variable"}
 _TREE = {"tree", "treeid", "tree_id"}
@@ -96,17 +98,23 @@ def _body(grid: Grid, matcher: Matcher, options: Options) -> Body | None:
     # A first row with a misspelt label must be reported, and not skipped as a title.
     while start > 0 and len(head[start - 1]) == len(head[start]):
         start -= 1
-        if options.header is not False and _is_header(head[start : start + 2], start, head):
+        if options.header is not False and _is_header(head, start, matcher):
             return headers.below(grid, start)
     if start > 0 and options.header is not False and len(head[start - 1]) > len(head[start]):
         return headers.below(grid, start - 1)
     return headers.below(grid, start) if options.header else headers.headless(grid, start)
 
 
-def _is_header(pair: Sequence[Sequence[str]], row: int, head: Sequence[Sequence[str]]) -> bool:
+def _is_header(head: Sequence[Sequence[str]], row: int, matcher: Matcher) -> bool:
     """Whether a row without labels, above one of its length, is the first and is no data."""
-    cells, following = pair
+    cells, following = head[row], head[row + 1]
     if row > 0 and len(head[row - 1]) == len(cells):
+        return False
+    # A trial with a misspelt label resembles the next one, and a header does not.
+    if all(
+        cell == below or closest(cell, matcher.model.labels)
+        for cell, below in zip(cells, following)
+    ):
         return False
     numbers = [cell for cell, below in zip(cells, following) if is_number(below)]
     return not numbers or not all(map(is_number, numbers)) or loose(cells[0]) in ("", *CATEGORY)
@@ -143,7 +151,8 @@ def _count(body: Body, spare: Sequence[int], category: int, options: Options) ->
     if options.count:
         return body.find(options.count)
     if not any(body.names):
-        return next((k for k in spare[-1:] if k > category and body.is_numeric(k)), None)
+        after = [k for k in spare if k > category and body.is_numeric(k)]
+        return after[0] if len(after) == 1 else None
     called = [k for k in spare if loose(body.names[k]) in _COUNT]
     return _only(body, [k for k in called if loose(body.names[k]) == "count"] or called, "count")
 
@@ -195,19 +204,20 @@ def _check_trials(
     """Refuse rows that could be trials, or counts under a name that mptalg does not know."""
     names = body.names
     said = [k for k in spare if names[k] in options.by or _splits_trials(names[k], options)]
-    suspects = [k for k in numeric if k not in said and not is_measure(names[k])]
-    counting = [k for k in suspects if _COUNT & set(loose(names[k]).split("_"))]
-    counting += [k for k in suspects if is_summary(names[k]) and k not in counting]
-    suspects = [
-        k
-        for k in suspects
-        if k in counting or not (is_descriptive(names[k]) or is_per_trial(names[k]))
-    ]
-    if not suspects:
-        return
 
     def keys(columns: Sequence[int]) -> Ints:
         return combined(map(body.codes, columns), len(body))
+
+    persons = how_many(keys(said))
+    varying = [k for k in numeric if k not in said and how_many(keys([*said, k])) > persons]
+    counting = [
+        k
+        for k in varying
+        if is_summary(names[k]) or not _COUNTED.isdisjoint(loose(names[k]).split("_"))
+    ]
+    suspects = [k for k in varying if k in counting or _may_count(body, k)]
+    if not suspects:
+        return
 
     def lists_each_once(columns: Sequence[int]) -> bool:
         sets = keys(columns)
@@ -217,9 +227,8 @@ def _check_trials(
     others = [
         k for k in spare if k in said or not (is_derived(names[k]) or _describes(body, k, cells))
     ]
-    persons = how_many(keys(said))
     if (
-        any(how_many(keys([*said, k])) > persons for k in counting)
+        counting
         or lists_each_once([k for k in others if k not in suspects])
         or any(lists_each_once([k for k in others if k != x]) for x in suspects)
         or _equally_frequent(combined([keys(said), cells], len(body)))
@@ -231,6 +240,17 @@ def _check_trials(
                 f"or --count {NO_COUNT}",
             )
         )
+
+
+def _may_count(body: Body, column: int) -> bool:
+    """False for response times, and for what is called and looks like a running number."""
+    name = body.names[column]
+    if "rt" in loose(name).split("_"):
+        return False
+    if not is_descriptive(name) and not is_per_trial(name):
+        return True
+    values = {int(text) for text in body.levels(column).values() if text.isdecimal()}
+    return not values or len(values) <= max(values) - min(values)
 
 
 def _equally_frequent(keys: Ints) -> bool:

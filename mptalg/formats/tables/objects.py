@@ -56,7 +56,9 @@ def _by_name(value: Any) -> Mapping[Any, Any] | None:
     if type(value) in (list, tuple, int, float):
         return None
     if hasattr(value, "items"):
-        return _unique(value.items())
+        fields = _unique(value.items())
+        unlabelled_series = hasattr(value, "dtype") and list(fields) == list(range(len(fields)))
+        return None if unlabelled_series else fields
     if hasattr(value, "_asdict"):
         return _unique(value._asdict().items())
     if hasattr(value, "get_columns"):  # polars

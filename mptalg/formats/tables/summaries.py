@@ -12,7 +12,9 @@ from mptalg.formats.tables.body import Body
 from mptalg.formats.tables.cells import MISSING
 from mptalg.formats.tables.matching import is_summary, loose
 
-_PLAINLY = re.compile(r"(grand_?|sub_?)?totals?|sum|summe|(ins)?gesamt|mean|mittelwert")
+_PLAINLY = re.compile(
+    r"(grand_?|sub_?)?totals?|sum|summe|(ins)?gesamt|mean|mittelwert|median|stdev"
+)
 """Words that no person or condition is called. One may well be called `all` or `average`."""
 _STATISTIC = re.compile(r"m|mw|n|sd|se|sem|std(ev)?|var(iance)?|m(e)?d(ia)?n|min(imum)?|max(imum)?")
 """Words that mark a summary only beside one, or with fractions: they may be a person's initials."""
@@ -42,7 +44,8 @@ def summary_rows(
     for k, word in words.items():
         fractions = bool((counts[k] % 1).any()) and not (plain % 1).any()
         named = is_summary(word) or loose(word) in ("m", "mw")
-        found[k] = fractions or any(
+        named |= fractions
+        found[k] = (fractions and word not in MISSING) or any(
             (len(part) > 1 or named) and _sums_up(counts[k], part, named) for part in others
         )
     for k in sorted(words.keys() - set(marked)):
@@ -58,10 +61,11 @@ def summary_rows(
                 'to keep every row, use --select "dataset > 0"',
             )
 
-    for k in marked:
+    for k in sorted(words):
         if found[k]:
             continue
-        if _is_subtotal(counts, k) and (is_summary(words[k]) or counts[k].sum() >= _TELLING_TOTAL):
+        telling = is_summary(words[k]) or (k in marked and counts[k].sum() >= _TELLING_TOTAL)
+        if telling and _is_subtotal(counts, k):
             refuse(k, "this is a subtotal of the rows beside it")
         elif _PLAINLY.fullmatch(loose(words[k])):
             refuse(k, "this looks like a summary row, but does not sum up the other rows")
