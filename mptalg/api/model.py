@@ -26,7 +26,7 @@ from mptalg.core.signatures import checks_arguments
 from mptalg.core.tree import Leaf
 from mptalg.errors import MptError, Span, listing, suggestion
 from mptalg.formats.files import Location, source_of
-from mptalg.formats.models.reader import constraints_in, read_restrictions
+from mptalg.formats.models.restrictions import constraints_in, read_restrictions
 from mptalg.language.formulas import read_polynomial
 from mptalg.language.prefix import prefix_text
 from mptalg.language.printer import model_text
