@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 import mptalg
+from mptalg.api.model import public
 from tests import naive
 from tests.models import binomials
 
@@ -16,7 +17,7 @@ TREES = int(os.environ.get("MPTALG_TREES", 150))
 def test_never_below_a_brute_force_search():
     for seed in range(TREES):
         rng = np.random.default_rng(seed)
-        model = naive.random_model(rng)
+        model = public(naive.random_model(rng))
         for size in rng.integers(1, 8), rng.integers(50, 2000):
             counts = naive.random_counts(rng, model, size)
             theta = mptalg.fit(model, counts).optimum.theta[0]

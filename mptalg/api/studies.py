@@ -22,9 +22,13 @@ from mptalg.inference.resampling import Bootstrap
 
 
 @checks_arguments
-def fit(model: Model, counts: Any, **table: Unpack[TableOptions]) -> Fits:
-    """The maximum likelihood fit to each row."""
-    return fitting.fit(model, read_data(counts, model, **table))
+def fit(
+    model: Model, counts: Any, *, starts: int | None = None, **table: Unpack[TableOptions]
+) -> Fits:
+    """The maximum likelihood fit to each row, from at least `starts` starts if it needs several."""
+    if starts is not None:
+        fitting.check_starts(starts)
+    return fitting.fit(model, read_data(counts, model, **table), starts=starts or 0)
 
 
 @checks_arguments
@@ -37,11 +41,13 @@ def bootstrap(
     level: float = 0.95,
     seed: int = 0,
     executor: Executor | None = None,
+    starts: int | None = None,
     **table: Unpack[TableOptions],
 ) -> Bootstrap:
     """The p-value of G², standard errors and intervals of each row, from refitted samples."""
     count = resampling.SAMPLES if samples is None else samples
-    return resampling.bootstrap(fit(model, counts, **table), count, kind, level, seed, executor)
+    fits = fit(model, counts, starts=starts, **table)
+    return resampling.bootstrap(fits, count, kind, level, seed, executor)
 
 
 @checks_arguments

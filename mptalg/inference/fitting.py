@@ -10,9 +10,9 @@ from typing import Any, overload
 import attrs
 import numpy as np
 
-from mptalg.core import work
+from mptalg.core import limits, work
 from mptalg.core.arrays import Flags, Floats, Ints
-from mptalg.core.checks import check_probability
+from mptalg.core.checks import check_probability, check_samples
 from mptalg.core.counts import Data
 from mptalg.core.model import Model
 from mptalg.core.results import Row, Tabular
@@ -20,7 +20,24 @@ from mptalg.errors import listing, suggestion
 from mptalg.inference import sparse
 from mptalg.numeric.fit import precision
 from mptalg.numeric.fit.optimum import Likelihood, Optimum, Search
+from mptalg.numeric.fit.profile import Intervals, profile_intervals
+from mptalg.numeric.fit.resolution import LARGE_SAMPLE
 from mptalg.symbolic.rank import generic_rank
+
+# A G² below this for each observation, and below the limit, is a perfect fit up to rounding.
+_PERFECT, _PERFECT_LIMIT = 1e-12, 1e-6
+# A direction is informed if its standard error is below 1, and its information is this share of the
+# scale. Less is what rounding leaves at a fold.
+_INFORMED = 1e-5
+# The numbers in a chunk's matrices, which then stay in the processor's cache.
+_CHUNK_ENTRIES = 2**17
+# A chunk of profiles takes about this many nanoseconds for each search. It has at least the first
+# number of parameters, whose profiles help each other, and at most the second.
+_PROFILE_CHUNK, _FEWEST_PROFILES, _MOST_PROFILES = 3e8, 32, 2048
+_LEVEL = 0.95
+_STARTS = limits.Limit(100_000, "starts of a fit")
+
+_UNCONVERGED = "the search did not converge, so a better fit may exist; more `starts` may find it"
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -52,7 +69,7 @@ class ByParameter:
 
     def __repr__(self) -> str:
         shown = ", ".join(repr(self[row]) for row in range(min(len(self), 5)))
-        return f"[{shown}{', ...' * (len(self) > 5)}]"
+        return f"[{shown}, ...]" if len(self) > 5 else f"[{shown}]"
 
 
 @attrs.frozen(slots=False, eq=False, repr=False)
@@ -63,6 +80,8 @@ class Fits(Tabular):
     data: Data
     likelihood: Likelihood
     optimum: Optimum
+    starts: int = 0
+    """The least number of starts of each search, if more than the evidence asks for."""
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -93,12 +112,15 @@ class Fits(Tabular):
     def log_likelihood(self) -> Floats:
         """With the multinomial coefficients."""
         value = self.optimum.kernel + self.likelihood.log_coefficient(self.counts)
+        if (large := self.counts.sum(axis=1) > LARGE_SAMPLE).any():
+            saturated = self.likelihood.saturated_log_likelihood(self.counts[large])
+            value[large] = saturated - self.g2[large] / 2
         return np.where(self._impossible.any(axis=1), -np.inf, value)
 
     @cached_property
     def g2(self) -> Floats:
-        g2 = 2 * (self.likelihood.saturated(self.counts) - self.optimum.kernel)
-        g2[g2 < np.minimum(1e-12 * self.counts.sum(axis=1), 1e-6)] = 0
+        g2 = self.likelihood.g2(self.counts, self.optimum)
+        g2[g2 < np.minimum(_PERFECT * self.counts.sum(axis=1), _PERFECT_LIMIT)] = 0
         return np.where(self._impossible.any(axis=1), np.inf, g2)
 
     @cached_property
@@ -149,7 +171,7 @@ class Fits(Tabular):
 
     @cached_property
     def _bounds(self) -> tuple[Flags, Flags]:
-        edge, held = precision.at_bounds(self.likelihood, self.optimum.theta)
+        edge, held = precision.at_bounds(self.likelihood, self.counts, self.optimum.theta)
         if held.any() or (edge & self._ranks[1]).any():
             # An arbitrary estimate may lie on a boundary by chance.
             real = self._precision.determined | self._precision.pressed
@@ -168,12 +190,13 @@ class Fits(Tabular):
         regular = ~self.on_boundary & ~((self.probabilities == 0) & self.likelihood.possible).any(
             axis=1
         )
-        for rows in self._chunks(2**17) if len(everything) else ():
+        for rows in self._chunks() if len(everything) else ():
             expected = self.expected[rows]
             values = np.linalg.eigvalsh(
                 self.likelihood.curvature(expected, theta[rows], everything)[2]
             )
-            informed = values > np.maximum(1, 1e-5 * expected.sum(axis=1, keepdims=True))
+            scale = self.likelihood.resolution(self.counts[rows]).scale[:, None]
+            informed = values > np.maximum(1, _INFORMED * scale)
             regular[rows] &= informed.sum(axis=1) >= self.rank[rows]
         return np.asarray(regular)
 
@@ -196,8 +219,10 @@ class Fits(Tabular):
             for missing, corrected in zip(np.isnan(self.p), self._tail.corrected)
         ]
 
-    def _chunks(self, size: int) -> list[slice]:
-        return work.slices(len(self), max(1, size // (1 + len(self.model.parameters)) ** 2))
+    def _chunks(self) -> list[slice]:
+        return work.slices(
+            len(self), max(1, _CHUNK_ENTRIES // (1 + len(self.model.parameters)) ** 2)
+        )
 
     def _at(self, rows: slice) -> tuple[Likelihood, Floats, Optimum]:
         best = self.optimum.take(rows)
@@ -205,7 +230,7 @@ class Fits(Tabular):
 
     @cached_property
     def _precision(self) -> precision.Precision:
-        trading, chunks = self._ranks[1], self._chunks(2**17)
+        trading, chunks = self._ranks[1], self._chunks()
         parts = work.spread(
             lambda rows: precision.precision(*self._at(rows), trading[rows]),
             chunks,
@@ -251,7 +276,16 @@ class Fits(Tabular):
     @cached_property
     def intervals(self) -> ByParameter:
         """95% profile likelihood intervals, as (low, high)."""
-        return self.profile(0.95)
+        return self.by_name(self._intervals.limits)
+
+    @property
+    def intervals_converged(self) -> Flags:
+        """Whether searches that converged confirmed all `intervals` of a data set."""
+        return np.asarray(self._intervals.converged.all(axis=1))
+
+    @cached_property
+    def _intervals(self) -> Intervals:
+        return self._profile(_LEVEL)
 
     def profile(self, level: float) -> ByParameter:
         """Profile likelihood intervals at any level."""
@@ -259,22 +293,27 @@ class Fits(Tabular):
 
     def free_intervals(self, level: float) -> Floats:
         check_probability(level, "the level")
+        return (self._intervals if level == _LEVEL else self._profile(level)).limits
+
+    def _profile(self, level: float) -> Intervals:
         z, count = statistics.NormalDist().inv_cdf((1 + level) / 2), len(self.model.parameters)
-        per_chunk = int(max(16, min(3e8 / self.likelihood.cost, 2**18 / (count + 1), 4096)))
+        most = min(_MOST_PROFILES, _CHUNK_ENTRIES / (count + 1))
+        per_chunk = int(max(_FEWEST_PROFILES, min(_PROFILE_CHUNK / self.likelihood.cost, most)))
         jobs = [
             (rows, columns)
             for rows in work.slices(len(self), max(1, per_chunk // max(count, 1)))
             for columns in work.slices(count, per_chunk)
         ]
 
-        def ends(job: tuple[slice, slice]) -> Floats:
-            return precision.profile_intervals(*self._at(job[0]), z, range(count)[job[1]])
+        def profiled(job: tuple[slice, slice]) -> Intervals:
+            rows, columns = job
+            return profile_intervals(*self._at(rows), z, range(count)[columns], self.starts)
 
-        limits = np.empty((len(self), count, 2))
-        for job, found in zip(jobs, work.spread(ends, jobs, "Profiling intervals", len(jobs))):
-            limits[job] = found
-        limits[self._impossible.any(axis=1)] = np.nan
-        return limits
+        ends, converged = np.empty((len(self), count, 2)), np.empty((len(self), count), np.bool_)
+        for job, found in zip(jobs, work.spread(profiled, jobs, "Profiling intervals", len(jobs))):
+            ends[job], converged[job] = found
+        ends[self._impossible.any(axis=1)] = np.nan
+        return Intervals(ends, converged)
 
     @cached_property
     def notes(self) -> list[tuple[str, ...]]:
@@ -284,6 +323,7 @@ class Fits(Tabular):
         topics = [
             (self._impossible, self.model.categories, "observed, but impossible in this model: {}"),
             (~determined, parameters, "not determined by these data: {}"),
+            (self._precision.doubtful, parameters, "other values may fit as well for: {}"),
             (held, parameters, "held by an order or a bound, so only the bootstrap gives p: {}"),
             (
                 edge & determined & np.isfinite(self.p)[:, None],
@@ -291,7 +331,7 @@ class Fits(Tabular):
                 "at 0 or 1, so the bootstrap gives a better p: {}",
             ),
         ]
-        notes: list[tuple[str, ...]] = [()] * len(self)
+        notes: list[tuple[str, ...]] = [() if ok else (_UNCONVERGED,) for ok in self.converged]
         for flags, names, text in topics:
             texts: dict[bytes, str] = {}
             for row in np.flatnonzero(flags.any(axis=1)):
@@ -301,6 +341,12 @@ class Fits(Tabular):
         for row in np.flatnonzero(self._tail.cautious & np.isfinite(self.p)):
             notes[row] += ("so few counts that p may be too large; the bootstrap gives a better p",)
         return notes
+
+    def _interval_notes(self, row: int) -> tuple[str, ...]:
+        if not len(unsure := np.flatnonzero(~self._intervals.converged[row])):
+            return ()
+        names = listing(self.model.parameters[s] for s in unsure)
+        return (f"the profile did not converge, so these intervals may be wider: {names}",)
 
     def rows(self, intervals: bool = False) -> Iterator[Row]:
         columns: Mapping[str, Sequence[Any]] = {
@@ -316,16 +362,22 @@ class Fits(Tabular):
                 "standard_errors": self.standard_errors[k],
                 **({"intervals": self.intervals[k]} if intervals else {}),
                 "expected": dict(zip(self.model.categories, self.expected[k].tolist())),
-                "notes": self.notes[k],
+                "converged": bool(self.converged[k]),
+                "notes": self.notes[k] + (self._interval_notes(k) if intervals else ()),
             }
 
 
-def fit(model: Model, data: Data, near: Floats | None = None) -> Fits:
+def check_starts(starts: int) -> None:
+    _STARTS.check(starts)
+    check_samples(starts, "starts")
+
+
+def fit(model: Model, data: Data, near: Floats | None = None, starts: int = 0) -> Fits:
     """Of several optima that fit alike, the one that a climb from `near` reaches is taken."""
-    likelihood = Likelihood(model)
-    best = likelihood.maximise(data.counts)
+    likelihood, counts = Likelihood(model), data.counts
+    best = likelihood.maximise(counts, Search(starts=starts))
     if near is not None and len(likelihood.coupled):
-        local = likelihood.maximise(data.counts, Search(0, np.tile(near, (len(data), 1))))
-        alike = local.kernel >= best.kernel - 1e-11 * data.counts.sum(axis=1)
+        local = likelihood.maximise(counts, Search(0, np.tile(near, (len(data), 1))))
+        alike = precision.fits_as_well(likelihood, counts, local, best)
         best.kernel[alike], best.theta[alike] = local.kernel[alike], local.theta[alike]
-    return Fits(model, data, likelihood, precision.snapped(likelihood, data.counts, best))
+    return Fits(model, data, likelihood, precision.snapped(likelihood, counts, best), starts)

@@ -83,7 +83,7 @@ def excess_cumulants(likelihood: Likelihood, theta: Floats, sizes: Floats) -> Fl
 
     excess = np.zeros((len(theta), 3))
     cumulants.excess_cumulants(
-        likelihood._categories,
+        likelihood.branches,
         likelihood.tree_of,
         np.ascontiguousarray(sizes),
         np.ascontiguousarray(theta),

@@ -5,115 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from mptalg.core import polynomial, work
-from mptalg.core.arrays import LANES, Flags, Floats, Ints
+from mptalg.core.arrays import Floats, Ints
 from mptalg.core.constraints import connected
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Factor, Polynomial, Term
-from mptalg.numeric import sobol
-from mptalg.numeric.lowering import BranchTable, cost, ints, lower
-from mptalg.numeric.region import Region, points_in, region_of
+from mptalg.numeric.fit.block import Block, Optimum, Search
+from mptalg.numeric.fit.logarithms import divergence, log_factorial, stirling_remainder, x_log_y
+from mptalg.numeric.fit.resolution import LARGE_SAMPLE, Resolution, resolution_of
+from mptalg.numeric.lowering import BranchTable, ints, lower
+from mptalg.numeric.region import Region, region_of
 from mptalg.symbolic.rank import common_factors
+
+__all__ = ["Likelihood", "Optimum", "Search", "log_factorial", "x_log_y"]
 
 # A chunk takes about this many nanoseconds, and its arrays stay in the processor's cache.
 _CHUNK, _CHUNK_CELLS = 3e7, 2**18
+# A map from counts to statistics with more entries is kept as a sparse matrix.
 _DENSE_MAP = 2**16
-
-
-class Optimum(NamedTuple):
-    kernel: Floats
-    """Σ n ln p, which lacks the multinomial coefficients. Impossible categories are left out."""
-    theta: Floats
-    converged: Flags
-    """False if the best climb did not end, or the starts ran out before the evidence sufficed.
-
-    A single climb (an effort of 0) only vouches for a local optimum.
-    """
-
-    def take(self, rows: slice | Ints | Flags) -> Optimum:
-        return Optimum(self.kernel[rows], self.theta[rows], self.converged[rows])
-
-
-class Search(NamedTuple):
-    """Options for a search that is not a plain fit. Arrays have a row for each data set."""
-
-    effort: float = 1.0
-    """A factor on the number of starts. 0 makes one climb, from `guess`."""
-    guess: Floats | None = None
-    low: Floats | None = None
-    high: Floats | None = None
-    enough: Floats | None = None
-    """A kernel at which to stop, if the saturated one is more than is needed."""
-
-
-def x_log_y(x: Floats, y: Floats) -> Floats:
-    """x ln y, with 0 ln 0 = 0."""
-    with np.errstate(divide="ignore"):
-        return x * np.log(np.where(x > 0, y, 1.0))
-
-
-class _Block:
-    """Parameters that the likelihood or an order couples, with the cells that they appear in."""
-
-    def __init__(self, model: Model, names: Sequence[str], cells: Sequence[Polynomial]) -> None:
-        self.region = region_of(model.constraints, names)
-        self.table = lower(cells, names, self.region.edges.tolist())
-        degree = max((a + b for cell in cells for _, f in cell for _, a, b in f), default=1)
-        mixed = any(len(cell) > 1 for cell in cells)
-        # Without sums the likelihood is concave. A parameter that repeats on a branch folds the
-        # model, which makes local optima both more common and narrower.
-        starts = min(4 + 2 * len(names), 48) + 2 * min(len(self.region.edges), 8)
-        self.starts = 1 if not mixed else starts if degree == 1 else 3 * starts
-        self.iteration_cost = 30 + 1.3 * cost(self.table)
-        self.cost = (10 + math.sqrt(4 * len(names))) * self.iteration_cost
-        self.iterations: list[int] = []
-        """Of each search so far. A list, as several threads add to it."""
-
-    def start_points(self, count: int) -> Floats:
-        """Ordered points of the unit cube. The kernel scales them into each data set's bounds."""
-        zeros = np.zeros(len(self.region.low))
-        unit = self.region._replace(low=zeros + 2e-4, high=zeros + 1 - 2e-4)
-        return points_in(unit, sobol.fixed_points(len(zeros), count))
-
-    def maximise(self, counts: Floats, ceiling: Floats, search: Search) -> Optimum:
-        from mptalg.numeric.kernels.newton import Problems, maximise
-
-        first = most = 1
-        if search.effort and self.starts > 1:
-            # With few data sets, further starts cost next to nothing.
-            spare = (4 if self.cost < 1e4 else 1) * LANES // len(counts)
-            first = math.ceil(max(self.starts, spare) * search.effort)
-            most = 4 * first
-        problems = Problems(
-            counts,
-            self.region.low[None] if search.low is None else search.low,
-            self.region.high[None] if search.high is None else search.high,
-            ceiling,
-            np.empty((0, 0)) if search.guess is None else search.guess,
-        )
-        best = Optimum(
-            np.empty(len(counts)),
-            np.full((len(counts), len(self.region.low)), 0.5),
-            np.zeros(len(counts), np.bool_),
-        )
-        starts = self.start_points(most)
-        self.iterations.append(
-            maximise(
-                self.table,
-                self.region.edges,
-                problems,
-                starts,
-                first,
-                best.theta,
-                best.kernel,
-                best.converged,
-            )
-        )
-        return best
 
 
 class Likelihood:
@@ -141,7 +53,8 @@ class Likelihood:
             leftover = _divided(equation, common) if len(equation) > 1 else equation
             if len(leftover) > 1:
                 column = known.setdefault(frozenset(leftover), len(self._cells))
-                self._cells += [leftover] * (column == len(self._cells))
+                if column == len(self._cells):
+                    self._cells.append(leftover)
                 self._entries.append((j, column, 1))
             c = leftover[0][0] if len(leftover) == 1 else 1
             constants.append(math.log(c.numerator) - math.log(c.denominator))
@@ -152,9 +65,10 @@ class Likelihood:
         self._blocks = self._find_blocks(index)
         coupled = {s for members, _, _ in self._blocks for s in members.tolist()}
         self.coupled = ints(sorted(coupled))
+        self._coupled_cells = ints([k for _, cells, _ in self._blocks for k in cells.tolist()])
         self.separable = ints([s for s in index.values() if s not in coupled])
 
-    def _find_blocks(self, index: dict[str, int]) -> list[tuple[Ints, Ints, _Block]]:
+    def _find_blocks(self, index: dict[str, int]) -> list[tuple[Ints, Ints, Block]]:
         names = {
             k: polynomial.names(self._cells[k]) for k in range(2 * len(index), len(self._cells))
         }
@@ -165,7 +79,7 @@ class Likelihood:
             own = [x for x in members if isinstance(x, str)]
             columns = [k for k in members if isinstance(k, int)]
             columns += [k for x in own for k in (2 * index[x], 2 * index[x] + 1) if k in used]
-            block = _Block(self.model, own, [self._cells[k] for k in columns])
+            block = Block(self.model, own, [self._cells[k] for k in columns])
             blocks.append((ints([index[x] for x in own]), ints(columns), block))
         return blocks
 
@@ -179,7 +93,8 @@ class Likelihood:
         return lower(self._cells, self.model.parameters)
 
     @cached_property
-    def _categories(self) -> BranchTable:
+    def branches(self) -> BranchTable:
+        """With a cell for each category."""
         return lower(self.model.equations, self.model.parameters)
 
     @property
@@ -220,12 +135,8 @@ class Likelihood:
         product: Floats = np.einsum("ij,jk->ik", counts, self._map)
         return product
 
-    def coupled_total(self, counts: Floats) -> Floats:
-        """The observations in the trees that have a parameter without a closed form."""
-        names = {self.model.parameters[s] for s in self.coupled}
-        involved = [not names.isdisjoint(tree.parameters) for tree in self.model.resolved]
-        total: Floats = self.totals(counts)[:, involved].sum(axis=1)
-        return total
+    def resolution(self, counts: Floats) -> Resolution:
+        return resolution_of(self.statistics(counts).take(self._coupled_cells, axis=1))
 
     def totals(self, counts: Floats) -> Floats:
         """The sample size of each tree."""
@@ -238,6 +149,20 @@ class Likelihood:
         total: Floats = x_log_y(counts, counts / np.maximum(sizes, 1e-300)).sum(axis=1)
         return total
 
+    def deviance(self, counts: Floats, theta: Floats) -> Floats:
+        """G² at θ, over the possible categories, without a difference of two large sums."""
+        counts = counts * self.possible
+        expected = self.probabilities(theta) * self.totals(counts)[:, self.tree_of]
+        total: Floats = 2 * divergence(counts, expected).sum(axis=1)
+        return total
+
+    def g2(self, counts: Floats, best: Optimum) -> Floats:
+        """`deviance` at an optimum, from its kernel where that is precise enough."""
+        g2 = 2 * (self.saturated(counts) - best.kernel)
+        if (large := counts.sum(axis=1) > LARGE_SAMPLE).any():
+            g2[large] = self.deviance(counts[large], best.theta[large])
+        return g2
+
     def log_coefficient(self, counts: Floats) -> Floats:
         """ln of the multinomial coefficients, through Γ for counts that are not whole."""
         total: Floats = log_factorial(self.totals(counts)).sum(axis=1) - log_factorial(counts).sum(
@@ -245,11 +170,17 @@ class Likelihood:
         )
         return total
 
+    def saturated_log_likelihood(self, counts: Floats) -> Floats:
+        """With the coefficients, whose large terms cancel against those of the kernel."""
+        trees, cells = stirling_remainder(self.totals(counts)), stirling_remainder(counts)
+        total: Floats = trees.sum(axis=1) - cells.sum(axis=1)
+        return total
+
     def probabilities(self, theta: Floats) -> Floats:
         from mptalg.numeric.kernels.information import cell_values
 
         p = np.empty((len(theta), len(self.possible)))
-        cell_values(self._categories, np.ascontiguousarray(theta), p)
+        cell_values(self.branches, np.ascontiguousarray(theta), p)
         return p
 
     def kernel(self, counts: Floats, theta: Floats) -> Floats:
@@ -277,15 +208,14 @@ class Likelihood:
 
     def maximise(self, counts: Floats, search: Search = Search()) -> Optimum:  # noqa: B008
         """The optimum for each row, on all threads."""
-        each = self.cost * search.effort if search.effort else self.climb_cost
+        each = max(self.cost * search.effort, self.climb_cost * max(search.starts, 1))
         width = len(self.possible) + len(self._cells)
         size = int(min(max(_CHUNK / (each + 1), 8), _CHUNK_CELLS / width + 1))
         if len(counts) <= size:
             return self._maximise(counts, search)
 
         def chunk(rows: slice) -> Optimum:
-            arrays = (None if array is None else array[rows] for array in search[1:])
-            return self._maximise(counts[rows], Search(search.effort, *arrays))
+            return self._maximise(counts[rows], search.take(rows))
 
         chunks = work.slices(len(counts), size)
         parts = work.spread(chunk, chunks, "Fitting", len(chunks))
@@ -305,15 +235,17 @@ class Likelihood:
                 estimate = estimate.clip(self.region.low[own], self.region.high[own])
             theta[:, own] = estimate
             kernel += (x_log_y(yes, estimate) + x_log_y(no, 1 - estimate)).sum(axis=1)
+        if not self._blocks:
+            return Optimum(kernel, theta, converged)
+        tolerance = resolution_of(statistics.take(self._coupled_cells, axis=1)).tolerance
         for k, (members, columns, block) in enumerate(self._blocks):
             ceiling = np.full(len(counts), np.inf)
             if k == len(self._blocks) - 1 and search.effort:
                 ceiling = (
                     self.saturated(counts) if search.enough is None else search.enough
                 ) - kernel
-            guess, low, high = (None if x is None else x.take(members, axis=1) for x in search[1:4])
             found = block.maximise(
-                statistics.take(columns, axis=1), ceiling, Search(search.effort, guess, low, high)
+                statistics.take(columns, axis=1), tolerance, ceiling, search.among(members)
             )
             kernel += found.kernel
             theta[:, members] = found.theta
@@ -333,12 +265,3 @@ def _divided(equation: Polynomial, common: Sequence[Factor]) -> Polynomial:
         terms = ((c, (lowered(*factor) for factor in factors)) for c, factors in equation)
         equation = [(c, tuple(f for f in factors if f[1] or f[2])) for c, factors in terms]
     return polynomial.collect(equation)
-
-
-def log_factorial(x: Floats) -> Floats:
-    """ln Γ(x + 1). A table for whole numbers spares the import of SciPy, and is faster."""
-    most = x.max(initial=0)
-    if most <= 2 * x.size + 2000 and ((whole := x.astype(np.intp)) == x).all():
-        table: Floats = np.array([math.lgamma(k + 1) for k in range(int(most) + 1)])
-        return table[whole]
-    return np.vectorize(math.lgamma, otypes=[float])(x + 1)  # type: ignore[no-any-return]

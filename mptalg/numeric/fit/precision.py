@@ -1,18 +1,15 @@
-"""How well the data determine the estimates: boundaries, standard errors and profile intervals."""
+"""How well the data determine the estimates: boundaries, uniqueness and standard errors."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mptalg.core.arrays import Flags, Floats, Ints
+from mptalg.core.arrays import Flags, Floats
 from mptalg.numeric.fit.optimum import Likelihood, Optimum, Search
-from mptalg.numeric.region import above, angle, probability
-
-# Log-likelihoods that differ by less than this, for each observation, count as equal.
-_FLAT = 1e-11
+from mptalg.numeric.fit.profile import beyond
+from mptalg.numeric.fit.resolution import LARGE_SAMPLE
 
 
 class Precision(NamedTuple):
@@ -20,40 +17,97 @@ class Precision(NamedTuple):
     standard_error: Floats
     pressed: Flags
     """Whether the likelihood pushes the estimate against a constraint."""
+    doubtful: Flags
+    """Whether `determined` rests on a refit that did not converge."""
+
+
+# Kernels within this many tolerances are equal. At a flat optimum a climb ends several short.
+_EQUAL = 100
+# A move onto a constraint may cost this many, which leaves room for that.
+_SNAPPING = 10
+# What rounding does to a kernel, for each observation.
+_ROUNDING = 4e-15
+
+
+def fits_as_well(likelihood: Likelihood, counts: Floats, other: Optimum, best: Optimum) -> Flags:
+    """Whether `other` loses nothing against `best` that a search could have avoided."""
+    allowed = _EQUAL * likelihood.resolution(counts).tolerance + _ROUNDING * counts.sum(axis=1)
+    return np.asarray(best.kernel - other.kernel <= allowed)
+
+
+def _loses_nothing(likelihood: Likelihood, counts: Floats, new: Optimum, old: Optimum) -> Flags:
+    """Stricter, for a move that no search made, and still sharp in a huge sample."""
+    total = counts.sum(axis=1)
+    loss, rounded = old.kernel - new.kernel, total
+    if (total > LARGE_SAMPLE).any():
+        g2 = likelihood.g2(counts, old)
+        loss = (likelihood.g2(counts, new) - g2) / 2
+        # A deviance is rounded like Σ |n − e|, which is at most about √(N G²).
+        rounded = np.where(total > LARGE_SAMPLE, np.sqrt(total * np.abs(g2)), total)
+    tolerance = likelihood.resolution(counts).tolerance
+    return np.asarray(loss <= _SNAPPING * tolerance + _ROUNDING * rounded)
+
+
+# Estimates this close to a constraint are tried on it, the closest first. A parameter that enters
+# as a square or a cube is only found to that root of the precision.
+_REACHES = 1e-10, 1e-5, 3e-3
 
 
 def snapped(likelihood: Likelihood, counts: Floats, best: Optimum) -> Optimum:
     """Put estimates exactly on the constraints that the interior-point method stops short of."""
     if not len(likelihood.coupled):
         return best
-    region, (kernel, theta) = likelihood.region, (best.kernel.copy(), best.theta.copy())
-    # A parameter that enters as a cube is only found to the cube root of the precision.
-    for reach in 1e-10, 1e-5, 3e-3:
-        moved = np.where(theta - region.low < reach, region.low, theta)
-        moved = np.where(region.high - moved < reach, region.high, moved)
+    region, kernel, theta = likelihood.region, best.kernel.copy(), best.theta.copy()
+    for reach in _REACHES:
+        near = reach * (region.high - region.low)
+        moved = np.where(theta - region.low < near, region.low, theta)
+        moved = np.where(region.high - moved < near, region.high, moved)
         for lower, higher in region.edges[::-1]:
-            close = moved[:, higher] - moved[:, lower] < reach
+            close = moved[:, higher] - moved[:, lower] < near[lower]
             moved[close, lower] = np.minimum(moved[close, higher], region.high[lower])
-        if not len(rows := np.flatnonzero((moved != theta).any(axis=1))):
-            continue
-        value = likelihood.kernel(counts[rows], moved[rows])
-        good = value >= kernel[rows] - 0.1 * _FLAT * counts[rows].sum(axis=1)
-        kernel[rows[good]], theta[rows[good]] = value[good], moved[rows[good]]
+        changed = (moved != theta).any(axis=1)
+        if len(region.edges):
+            changed &= (moved[:, region.edges[:, 0]] <= moved[:, region.edges[:, 1]]).all(axis=1)
+        if len(rows := np.flatnonzero(changed)):
+            old, own = best.take(rows), counts[rows]
+            new = Optimum(likelihood.kernel(own, moved[rows]), moved[rows], old.converged)
+            good = _loses_nothing(likelihood, own, new, old)
+            kernel[rows[good]], theta[rows[good]] = new.kernel[good], new.theta[good]
     return Optimum(kernel, theta, best.converged)
 
 
-def _meet(theta: Floats, lower: int, higher: int) -> Flags:
-    x = theta[:, higher]
-    return np.asarray(x - theta[:, lower] <= 1e-6 * np.sqrt(x * (1 - x)))
+# Two ordered estimates meet if they are within this many standard deviations of one observation,
+# and within this share of a standard error, which is less in a large sample.
+_MEETING, _MEETING_ERRORS = 1e-6, 1e-3
 
 
-def at_bounds(likelihood: Likelihood, theta: Floats) -> tuple[Flags, Flags]:
+def _meeting(likelihood: Likelihood, counts: Floats, theta: Floats) -> Flags:
+    """For each row and each edge of the order, whether its two estimates are equal."""
+    lower, higher = likelihood.region.edges.T
+    x, total = theta[:, higher], counts.sum(axis=1, keepdims=True)
+    reach = np.minimum(_MEETING, _MEETING_ERRORS / np.sqrt(total + 1))
+    return np.asarray(x - theta[:, lower] <= reach * np.sqrt(x * (1 - x)))
+
+
+def at_bounds(likelihood: Likelihood, counts: Floats, theta: Floats) -> tuple[Flags, Flags]:
     """Which estimates are at 0 or 1, and which are held by an order or a bound."""
     region = likelihood.region
     held = ((theta <= region.low) & (region.low > 0)) | ((theta >= region.high) & (region.high < 1))
-    for lower, higher in region.edges:
-        held[:, [lower, higher]] |= _meet(theta, lower, higher)[:, None]
+    if len(region.edges):
+        for (lower, higher), meet in zip(region.edges, _meeting(likelihood, counts, theta).T):
+            held[:, lower] |= meet
+            held[:, higher] |= meet
     return (theta <= 0) | (theta >= 1), held
+
+
+# A gradient presses if it is this share of √(curvature × scale): ten times a climb's tolerance
+# could be gained by following it.
+_PRESSING = 1e-6
+# The likelihood is flat where a variance is this many times 1/scale. A binomial's is at most 1/4,
+# and at a fold the climb's tolerance leaves about 1e6.
+_FLAT = 1e4
+# Keeps a parameter without observations from dividing by 0.
+_LEAST_CURVATURE = 1e-100
 
 
 def precision(likelihood: Likelihood, counts: Floats, best: Optimum, trading: Flags) -> Precision:
@@ -62,113 +116,93 @@ def precision(likelihood: Likelihood, counts: Floats, best: Optimum, trading: Fl
     `trading` marks the parameters that the model itself does not identify. A flat direction of
     the likelihood only raises a suspicion, which a refit away from the estimate settles.
     """
-    theta, coupled, region = best.theta, likelihood.coupled, likelihood.region
-    total = likelihood.coupled_total(counts)[:, None] + 1e-100
+    theta, coupled = best.theta, likelihood.coupled
+    scale = likelihood.resolution(counts).scale[:, None]
     gradient, diagonal, hessian = likelihood.curvature(counts, theta, coupled)
-    bounded = np.logical_or(*at_bounds(likelihood, theta))
-    pressed = bounded & (np.abs(gradient) > 1e-6 * total)
-    variance = 1 / np.maximum(diagonal, 1e-100)
-    flat, undetermined = np.zeros((2, *theta.shape), dtype=np.bool_)
+    stiffness = np.maximum(np.abs(diagonal), scale)
+    bounded = np.logical_or(*at_bounds(likelihood, counts, theta))
+    pressed = bounded & (np.abs(gradient) > _PRESSING * np.sqrt(stiffness * scale))
+    variance = 1 / np.maximum(diagonal, _LEAST_CURVATURE)
+    flat, undetermined, doubtful = np.zeros((3, *theta.shape), dtype=np.bool_)
     undetermined[:, likelihood.separable] = diagonal[:, likelihood.separable] == 0
     if len(coupled):
-        values, vectors = np.linalg.eigh(
-            hessian / total[:, :, None] + _walls(likelihood, theta, pressed)
-        )
-        spread = np.einsum("rsk,rk->rs", np.square(vectors), 1 / (np.abs(values) + 1e-10))
-        variance[:, coupled], flat[:, coupled] = spread / total, spread > 1e4
+        if pressed.any():
+            _add_walls(hessian, likelihood, counts, theta, pressed, stiffness)
+        variance[:, coupled] = spread = _variances(hessian, scale)
+        flat[:, coupled] = spread * scale > _FLAT
     undetermined |= trading & ~(bounded & trading).any(axis=1, keepdims=True)
-    suspect = flat | trading | (flat.any(axis=1, keepdims=True) & bounded)
-    tolerance = _FLAT * total[:, 0] + 4e-15 * counts.sum(axis=1)
-    for side, room in (-1, theta - region.low), (1, region.high - theta):
-        row, s = np.nonzero(suspect & ~undetermined & (room > 1e-6))
-        if len(row):
-            step = np.minimum(np.where(trading[row, s], 1e-3, 1e-2), room[row, s] / 2)
-            # Parameters that trade off can also reach the same fit far from the estimate.
-            effort = 0.3 * trading.any()
-            moved = _beyond(
-                likelihood, counts[row], theta[row], s, theta[row, s] + side * step, side, effort
-            )
-            undetermined[row, s] = moved.kernel > best.kernel[row] - tolerance[row]
-    return Precision(
-        ~undetermined, np.where(undetermined | bounded | flat, np.nan, np.sqrt(variance)), pressed
-    )
+    suspect = (flat | trading | (flat.any(axis=1, keepdims=True) & bounded)) & ~undetermined
+    if suspect.any():
+        movable, doubtful = _movable(likelihood, counts, best, suspect, trading)
+        undetermined |= movable
+    standard_error = np.where(undetermined | bounded | flat, np.nan, np.sqrt(variance))
+    return Precision(~undetermined, standard_error, pressed, doubtful)
 
 
-def _walls(likelihood: Likelihood, theta: Floats, pressed: Flags) -> Floats:
-    """A steep curvature across each constraint that the likelihood presses against."""
-    region, coupled = likelihood.region, likelihood.coupled
-    walls = np.zeros((len(theta), len(coupled), len(coupled)))
-    diagonal = np.arange(len(coupled))
-    walls[:, diagonal, diagonal] = (pressed & ((theta <= region.low) | (theta >= region.high)))[
-        :, coupled
-    ]
-    for (lower, higher), pair in zip(region.edges, coupled.searchsorted(region.edges)):
-        tied = pressed[:, [lower, higher]].any(axis=1) & _meet(theta, lower, higher)
-        walls[:, pair[:, None], pair] += tied[:, None, None] * np.array([[1, -1], [-1, 1]])
-    return 1e6 * walls
+# A wall is this many times as stiff as its parameters, which changes other variances by as little.
+_WALL = 1e6
 
 
-def _beyond(
+def _add_walls(
+    hessian: Floats,
     likelihood: Likelihood,
     counts: Floats,
-    guess: Floats,
-    s: Ints,
-    limit: Floats,
-    side: int,
-    effort: float,
-) -> Optimum:
-    """The best fit of each row with its parameter s at or past its limit, on the given side."""
-    region = likelihood.region
-    low, high = (np.tile(bound, (len(s), 1)) for bound in (region.low, region.high))
-    if side > 0:
-        low = np.maximum(low, above(region)[s] * limit[:, None])
-    else:
-        high = np.minimum(high, np.where(above(region).T[s], limit[:, None], 1.0))
-    return likelihood.maximise(counts, Search(effort, guess, low, high))
+    theta: Floats,
+    pressed: Flags,
+    stiffness: Floats,
+) -> None:
+    """A steep curvature across each constraint that the likelihood presses against."""
+    region, coupled, each = likelihood.region, likelihood.coupled, np.arange(hessian.shape[1])
+    at_bound = pressed & ((theta <= region.low) | (theta >= region.high))
+    hessian[:, each, each] += np.where(at_bound, _WALL * stiffness, 0)[:, coupled]
+    if len(region.edges):
+        tied = _meeting(likelihood, counts, theta) & pressed[:, region.edges].any(axis=2)
+        walls = np.where(tied, _WALL * stiffness[:, region.edges].max(axis=2), 0)
+        for pair, wall in zip(coupled.searchsorted(region.edges), walls.T):
+            hessian[:, pair[:, None], pair] += wall[:, None, None] * np.array([[1, -1], [-1, 1]])
 
 
-def profile_intervals(
-    likelihood: Likelihood, counts: Floats, best: Optimum, z: float, parameters: Sequence[int]
-) -> Floats:
-    """For each row and parameter, the least and greatest value whose deviance is within z².
-
-    Asking for the best fit past a limit, and not at it, makes the deviance monotone, so the
-    interval also spans separate peaks.
-    """
-    row, s = np.repeat(np.arange(len(counts)), len(parameters)), np.tile(parameters, len(counts))
-    ends = [_profile_end(likelihood, counts[row], best.take(row), s, z, side) for side in (-1, 1)]
-    return np.stack(ends, axis=1).reshape(len(counts), len(parameters), 2)
+# A ridge of these shares of the scale and of the diagonal makes a singular matrix invertible, with
+# variances far above `_FLAT`, and changes no other variance noticeably.
+_RIDGE, _RIDGE_OF_DIAGONAL = 1e-10, 1e-15
 
 
-def _profile_end(
-    likelihood: Likelihood, counts: Floats, best: Optimum, s: Ints, z: float, side: int
-) -> Floats:
-    """Secant steps on the root of the deviance against the angle, which is close to a line."""
-    end = (likelihood.region.high if side > 0 else likelihood.region.low)[s]
-    start = angle(best.theta[np.arange(len(s)), s])
-    span = np.maximum(side * (angle(end) - start) - 1e-7, 0)
-    distance = np.minimum(span, z / (np.pi * np.sqrt(counts.sum(axis=1) / 4 + 1)))
-    guess = best.theta.copy()
-    # Single climbs find the limit; a search from many starts then confirms it or moves it out.
-    for effort in 0, 0.5:
-        inner, outer = np.zeros(len(s)), np.full(len(s), np.inf)
-        last, last_root = np.zeros(len(s)), np.zeros(len(s))
-        rows = np.flatnonzero(distance < span if effort else span > 0)
-        for iteration in range(60):
-            if not len(rows):
-                break
-            here = distance[rows]
-            limit = probability(start[rows] + side * here)
-            found = _beyond(likelihood, counts[rows], guess[rows], s[rows], limit, side, effort)
-            guess[rows] = found.theta
-            root = np.sqrt(2 * np.maximum(best.kernel[rows] - found.kernel, 0))
-            inner[rows], outer[rows] = np.where(root < z, (here, outer[rows]), (inner[rows], here))
-            with np.errstate(divide="ignore", invalid="ignore"):
-                step = here + (z - root) * (here - last[rows]) / (root - last_root[rows])
-            trusted = (inner[rows] < step) & (step < outer[rows]) & (iteration < 12)
-            step = np.minimum(np.where(trusted, step, (inner[rows] + outer[rows]) / 2), span[rows])
-            last[rows], last_root[rows] = here, root
-            going = (np.abs(root - z) > 1e-5) & (np.abs(step - here) > 1e-10)
-            rows = rows[going]
-            distance[rows] = step[going]
-    return np.where(distance >= span, end, probability(start + side * distance))
+def _variances(hessian: Floats, scale: Floats) -> Floats:
+    """The diagonal of the inverse, in size: along a ridge, rounding decides the sign."""
+    each = np.arange(hessian.shape[1])
+    ridge = _RIDGE * scale + _RIDGE_OF_DIAGONAL * np.abs(hessian[:, each, each])
+    while True:
+        hessian[:, each, each] += ridge
+        try:
+            return np.asarray(abs(np.linalg.inv(hessian)[:, each, each]))
+        except np.linalg.LinAlgError:  # The ridge happened to cancel a rounding error.
+            ridge *= 2
+
+
+# How far a suspect estimate is moved: far enough that a fourth power shows. The ridge of parameters
+# that trade off can be short, so they move less.
+_MOVE, _MOVE_IF_TRADING = 1e-2, 1e-3
+# With less than this share of its range left on one side, an estimate is as good as at that bound.
+_LEAST_ROOM = 1e-6
+# Parameters that trade off can also reach the same fit far from the estimate.
+_EFFORT_IF_TRADING = 0.3
+
+
+def _movable(
+    likelihood: Likelihood, counts: Floats, best: Optimum, suspect: Flags, trading: Flags
+) -> tuple[Flags, Flags]:
+    """Which suspect estimates can move at no loss, and for which a refit left that open."""
+    theta, region = best.theta, likelihood.region
+    room = np.stack([theta - region.low, region.high - theta])
+    upwards, row, s = np.nonzero(suspect & (room > _LEAST_ROOM * (region.high - region.low)))
+    movable, failed = np.zeros((2, *theta.shape), dtype=np.bool_)
+    if len(row):
+        side = np.where(upwards, 1, -1)
+        move = np.where(trading[row, s], _MOVE_IF_TRADING, _MOVE)
+        limit = theta[row, s] + side * np.minimum(move, room[upwards, row, s] / 2)
+        search = Search(_EFFORT_IF_TRADING if trading.any() else 0, theta[row])
+        moved = beyond(likelihood, counts[row], s, side, limit, search)
+        alike = fits_as_well(likelihood, counts[row], moved, best.take(row))
+        movable[row[alike], s[alike]] = True
+        failed[row[~moved.converged], s[~moved.converged]] = True
+    return movable, failed & ~movable

@@ -153,6 +153,10 @@ def clear(array: Floats) -> None:
             array[row, i] = 0.0
 
 
+# A pivot that rounding has made 0 or negative becomes at least this share of its scale.
+_FLIPPED_PIVOT = 1e-3
+
+
 @routine
 def factorise(table: BranchTable, matrix: Floats, scale: Floats, least: Floats) -> None:
     """Sparse LDLᵀ in place: the diagonal becomes 1/D, and each column keeps L·D.
@@ -160,22 +164,29 @@ def factorise(table: BranchTable, matrix: Floats, scale: Floats, least: Floats) 
     A pivot that is not positive is flipped, so the factors always describe a positive definite
     matrix. `least` gets the smallest ratio of an unflipped pivot to its `scale`.
     """
-    slot, pivots, column_start, column = table.slot, table.pivots, table.column_start, table.column
     for i in range(LANES):
         least[i] = np.inf
-    for k in range(len(pivots)):
-        s = pivots[k]
+    for k in range(len(table.pivots)):
+        s = table.pivots[k]
         for i in range(LANES):
             pivot = matrix[s, i]
             relative = pivot / scale[s, i]
             least[i] = relative if relative < least[i] else least[i]
-            matrix[s, i] = 1.0 / (pivot if pivot > 0.0 else 1e-3 * scale[s, i] - pivot + _TINY)
-        for m in range(column_start[k], column_start[k + 1]):
-            left = slot[s, column[m]]
-            for other in range(column_start[k], m + 1):
-                entry, right = slot[column[m], column[other]], slot[s, column[other]]
-                for i in range(LANES):
-                    matrix[entry, i] -= matrix[left, i] * matrix[s, i] * matrix[right, i]
+            flipped = _FLIPPED_PIVOT * scale[s, i] - pivot + _TINY
+            matrix[s, i] = 1.0 / (pivot if pivot > 0.0 else flipped)
+        eliminate(table, matrix, k)
+
+
+@routine
+def eliminate(table: BranchTable, matrix: Floats, k: int) -> None:
+    """Subtract the outer product of column k, whose pivot is already inverted, from the rest."""
+    slot, column, first, s = table.slot, table.column, table.column_start[k], table.pivots[k]
+    for m in range(first, table.column_start[k + 1]):
+        left = slot[s, column[m]]
+        for other in range(first, m + 1):
+            entry, right = slot[column[m], column[other]], slot[s, column[other]]
+            for i in range(LANES):
+                matrix[entry, i] -= matrix[left, i] * matrix[s, i] * matrix[right, i]
 
 
 @routine

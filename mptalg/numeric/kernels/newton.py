@@ -1,82 +1,96 @@
-"""Maximum likelihood from many starts by a primal-dual interior-point Newton method.
+"""A primal-dual interior-point Newton method for f(θ) = Σ n ln p, with one climb in each lane.
 
-Each lane climbs from one start of one data set and takes the next start when it is done. The cube,
-bounds and orders are all slacks s = θ_upper − θ_lower ≥ 0, so any partial order needs no special
-case and no reparameterisation adds optima. With multipliers z and barrier weight μ, a step solves
+The cube, bounds and orders are all slacks s = θ_upper − θ_lower ≥ 0, so any partial order needs no
+special case and no reparameterisation adds optima. With multipliers z and barrier weight μ, a step
+solves
 
-    (−∇²f + Σ (z/s) ∇s ∇sᵀ + damping) Δθ = ∇f + Σ (μ/s) ∇s.
+    (−∇²f + Σ (z/s) ∇s ∇sᵀ + λ) Δθ = ∇f + Σ (μ/s) ∇s,
+
+and is shortened until the merit f + μ Σ ln s does not fall. Every constant that is compared with f
+is for one observation, and is multiplied by the `total` of the lane.
 """
 
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from mptalg.core.arrays import LANES, Flags, Floats, Ints
-from mptalg.numeric.kernels.compiler import kernel, routine
+from mptalg.numeric.kernels.compiler import allocator, routine
 from mptalg.numeric.kernels.elementary import ln
-from mptalg.numeric.kernels.information import (
-    Lanes,
-    allocate,
-    evaluate,
-    factorise,
-    lane_rows,
-    solve,
-)
+from mptalg.numeric.kernels.information import Lanes, eliminate, evaluate, lane_rows, solve
 from mptalg.numeric.lowering import BranchTable
 
-_PRECISION = 1e-13
-"""Of the log-likelihood, for each observation."""
-_MOST_ITERATIONS = 300
 
-# Rows of the array of numbers that each lane keeps.
-(_TOTAL, _MU, _BASE_VALUE, _BASE_BARRIER, _BARRIER, _LENGTH, _ACCEPTED, _DAMPING, _GAP, _GAIN,
- _PRIMAL, _DUAL, _RELEASE, _LEAST, _AGE, _STATE_ROWS) = range(16)  # fmt: skip
+class State:
+    """The numbers of each climb, as the fields of one record, which the compiler can keep apart."""
+
+    total: Floats
+    """The number of observations."""
+    tolerance: Floats
+    """The climb has arrived when less than this is left to gain."""
+    age: Floats
+    mu: Floats
+    damping: Floats
+    """λ."""
+    boost: Floats
+    """A factor on λ that grows while the merit is not concave."""
+    length: Floats
+    """The share of `step` that leads from the base to the point on trial."""
+    rise: Floats
+    """Of the merit, given the benefit of rounding. If positive, the point became the base."""
+    base_value: Floats
+    base_barrier: Floats
+    barrier: Floats
+    """Σ ln s."""
+    product: Floats
+    """Of the slacks that are not yet in `barrier`."""
+    gap: Floats
+    """Σ z s, which is what the barrier still costs."""
+    grain: Floats
+    """The part of the gap and the gain that the spacing of numbers puts out of reach."""
+    gain: Floats
+    """Δθ times the right-hand side: twice the rise that the step promises."""
+    release: Floats
+    """What could be gained by leaving the constraints that the likelihood pulls away from."""
+    overshoot: Floats
+    """The largest share of a slack that the whole step would use up."""
+    pivot: Floats
+    """The one that is being eliminated."""
+    correction: Floats
+    """The most that had to be added to a pivot, which is 0 where the merit is concave."""
 
 
-class Problems(NamedTuple):
-    """One row of each array for each data set. `low` and `high` may have one row for all."""
-
-    counts: Floats
-    low: Floats
-    high: Floats
-    ceiling: Floats
-    """A value that no start can beat, at which the search stops."""
-    guess: Floats
-    """The first start of each data set, unless it breaks the order; or no rows."""
+_STATE = np.dtype([(name, np.float64, (LANES,)) for name in State.__annotations__])
 
 
-class _Climb(NamedTuple):
+def new_state() -> list[State]:
+    """An array of one record, which kernels read like a `State`."""
+    return cast("list[State]", np.zeros(1, _STATE))
+
+
+class Climbs(NamedTuple):
+    sides: Ints
+    """For each slack, the rows of `point` that are its lower and its upper side."""
+    ordered: Flags
+    """Whether a parameter is part of an order."""
     point: Floats
-    """θ, then the lower bounds, then the upper bounds, so that every slack is a difference."""
+    """θ on trial, then the lower bounds, then the upper ones, so that slacks are differences."""
     base: Floats
+    """The last θ that was accepted."""
     step: Floats
-    trial: Floats
-    scale: Floats
+    direction: Floats
+    """Δθ at the point on trial, then zeros for the bounds."""
+    inverse_diagonal: Floats
+    """Of the step's matrix, in size, before it is factorised."""
     slack: Floats
     dual: Floats
-    state: Floats
 
 
-@kernel
-def maximise(
-    table: BranchTable,
-    edges: Ints,
-    problems: Problems,
-    starts: Floats,
-    first_starts: int,
-    theta: Floats,
-    value: Floats,
-    converged: Flags,
-) -> int:
-    """Find the best θ and Σ n ln p of each data set, and return the number of iterations.
-
-    Every data set gets `first_starts` rows of `starts`, and all of them once it has shown two
-    different local optima.
-    """
-    rows, count = theta.shape
+@allocator
+def allocate_climbs(count: int, edges: Ints) -> Climbs:
     sides = np.zeros((2 * count + len(edges), 2), dtype=np.int64)
     ordered = np.zeros(count, dtype=np.bool_)
     for s in range(count):
@@ -86,216 +100,220 @@ def maximise(
         for end in range(2):
             sides[2 * count + e, end] = edges[e, end]
             ordered[edges[e, end]] = True
-    lanes = allocate(table)
-    climb = _Climb(
-        lane_rows(3 * count),
-        lane_rows(count),
-        lane_rows(count),
-        lane_rows(3 * count),
-        lane_rows(count),
-        lane_rows(len(sides)),
-        lane_rows(len(sides)),
-        lane_rows(_STATE_ROWS),
-    )
-    point, base, step, state = climb.point, climb.base, climb.step, climb.state
-    counts, low, high, ceiling, guess = problems
-    # Data sets wait for their next start in a ring, so each sees the results of its earlier ones.
-    ring, issued, wanted = (
-        np.zeros(rows, np.int64),
-        np.zeros(rows, np.int64),
-        np.zeros(rows, np.int64),
-    )
-    waiting, head = rows, 0
-    queued = np.zeros(rows, dtype=np.bool_)
-    for row in range(rows):
-        ring[row], wanted[row], value[row], queued[row] = row, first_starts, -np.inf, True
-    job = np.zeros(LANES, dtype=np.int64)
-    for i in range(LANES):
-        job[i] = -1
-    iterations = 0
-    while True:
-        busy = 0
-        for i in range(LANES):
-            while job[i] < 0 and waiting:
-                row = ring[head]
-                head = head + 1 if head + 1 < rows else 0
-                k = issued[row]
-                if k >= wanted[row]:
-                    waiting, queued[row] = waiting - 1, False
-                    continue
-                tail = head + waiting - 1
-                ring[tail if tail < rows else tail - rows] = row
-                job[i], issued[row] = row, k + 1
-                total = 1e-100
-                for j in range(counts.shape[1]):
-                    lanes.weight[j, i] = counts[row, j]
-                    total += counts[row, j]
-                # Every third start of a long search redraws only some parameters of the best point,
-                # which mends one group of a large model without losing the others.
-                mixing = k >= first_starts and k % 3 == 0 and value[row] > -np.inf
-                bounds = row if len(low) > 1 else 0
-                guessing = k == 0 and len(guess) > 0
-                for e in range(len(edges) if guessing else 0):
-                    guessing &= guess[row, edges[e, 0]] <= guess[row, edges[e, 1]] + 1e-12
-                for s in range(count):
-                    least, most = low[bounds, s], high[bounds, s]
-                    x = least + (most - least) * starts[k, s]
-                    if guessing:
-                        x += 0.999 * (min(max(guess[row, s], least), most) - x)
-                    elif mixing and (k % 2 if ordered[s] else starts[k - 1, s] > 0.25):
-                        x += 0.98 * (theta[row, s] - x)
-                    point[s, i], point[count + s, i], point[2 * count + s, i] = x, least, most
-                state[_TOTAL, i], state[_MU, i] = total, 1e-2 * total / len(sides)
-                state[_BASE_VALUE, i], state[_AGE, i] = -np.inf, 0.0
-                state[_DAMPING, i], state[_LENGTH, i] = 0.08 * total / max(count, 4), 0.0
-            busy += job[i] >= 0
-        if not busy:
-            return iterations
-        iterations += LANES
-        _iterate(table, sides, ordered, lanes, climb)
-        for i in range(LANES):
-            row = job[i]
-            if row < 0:
-                continue
-            f, tolerance = state[_BASE_VALUE, i], _PRECISION * state[_TOTAL, i]
-            left = state[_GAIN, i] + state[_GAP, i]
-            settled = state[_ACCEPTED, i] > 0.0 and state[_RELEASE, i] < 1e4 * tolerance
-            done = arrived = settled and left < tolerance
-            done = (
-                done or state[_AGE, i] > _MOST_ITERATIONS + 2 * count or state[_LENGTH, i] < 1e-14
-            )
-            if not done and wanted[row]:
-                # A Newton step that heads for the best point so far needs no finishing.
-                concave = settled and state[_LEAST, i] > 0.0
-                if f > value[row] or not concave or left > 1e-2 * state[_TOTAL, i]:
-                    continue
-                before, after = 0.0, 0.0
-                for s in range(count):
-                    before = max(before, abs(base[s, i] - theta[row, s]))
-                    after = max(after, abs(base[s, i] + step[s, i] - theta[row, s]))
-                if before > 0.1 or after > 0.4 * before + 1e-4:
-                    continue
-            job[i] = -1
-            apart = done and 1e4 * tolerance < abs(f - value[row]) < np.inf
-            if not done or (arrived and abs(f - value[row]) <= 1e4 * tolerance):
-                converged[row] = True
-            elif f > value[row]:
-                converged[row] = arrived and len(starts) == 1
-            if done and f > value[row]:
-                value[row] = f
-                for s in range(count):
-                    theta[row, s] = base[s, i]
-                if f > ceiling[row] - 10 * tolerance:
-                    wanted[row], converged[row] = 0, True
-            if apart and wanted[row]:
-                wanted[row] = len(starts)
-                if not queued[row]:
-                    tail = head + waiting
-                    ring[tail if tail < rows else tail - rows] = row
-                    waiting, queued[row] = waiting + 1, True
+    point, direction = lane_rows(3 * count), lane_rows(3 * count)
+    base, step, inverse_diagonal = lane_rows(count), lane_rows(count), lane_rows(count)
+    slack, dual = lane_rows(len(sides)), lane_rows(len(sides))
+    return Climbs(sides, ordered, point, base, step, direction, inverse_diagonal, slack, dual)
+
+
+# The observations are spread over the parameters, but a small model has no more for each than this.
+_FEWEST_SHARES = 4
+# The first damping keeps the first step from running into a corner. It follows the first gap,
+# which says how far the optimum may be, up to a limit.
+_DAMPING_FOR_GAP, _MOST_FIRST_DAMPING = 8.0, 0.08
 
 
 @routine
-def _iterate(table: BranchTable, sides: Ints, ordered: Flags, lanes: Lanes, climb: _Climb) -> None:
-    """Judge the trial point of every lane, then take a new step from it or shorten the last."""
-    point, base, step, trial, scale, slack, dual, state = climb
-    theta, rest, _, value, gradient, matrix, _ = lanes
-    count = len(base)
-    for s in range(count):
-        for i in range(LANES):
-            theta[s, i], rest[s, i] = point[s, i], 1.0 - point[s, i]
-    evaluate(table, lanes, np.bool_(False))
+def begin(climbs: Climbs, state: State, i: int, total: float, tolerance: float, gap: float) -> None:
+    """Start lane i at its `point`. A wide gap for each observation draws it to the middle first."""
+    state.total[i], state.tolerance[i] = total, tolerance
+    state.mu[i] = gap * total / len(climbs.sides)
+    damping = min(_DAMPING_FOR_GAP * gap, _MOST_FIRST_DAMPING)
+    state.damping[i] = damping * total / max(len(climbs.base), _FEWEST_SHARES)
+    state.base_value[i], state.age[i], state.length[i], state.boost[i] = -np.inf, 0.0, 0.0, 1.0
 
+
+@routine
+def iterate(table: BranchTable, lanes: Lanes, climbs: Climbs, state: State) -> None:
+    """Judge the point on trial in every lane, then take a new step from it or shorten the last."""
+    for s in range(len(climbs.base)):
+        for i in range(LANES):
+            lanes.theta[s, i], lanes.rest[s, i] = climbs.point[s, i], 1.0 - climbs.point[s, i]
+    evaluate(table, lanes, np.bool_(False))
+    _measure_slacks(climbs, state)
+    _judge(lanes.value, len(climbs.sides), state)
+    _add_barrier(table.slot, lanes.matrix, lanes.gradient, climbs, state)
+    _factorise(table, lanes.matrix, climbs.inverse_diagonal, state)
+    solve(table, lanes.matrix, climbs.direction)
+    _move_duals(climbs, state)
+    _move(lanes.gradient, climbs, state)
+
+
+# Eight slacks of this size still have a product that is a normal number, so they share a logarithm.
+_LEAST_SLACK, _SLACKS_IN_PRODUCT = 1e-30, 8
+# A multiplier far below μ/s would hide its constraint from the step.
+_LEAST_DUAL = 1e-3
+# Numbers near θ lie at most this share of θ apart, so a slack of a few of them cannot be closed.
+_SPACING = 2.0**-52
+_GRAIN = 8 * _SPACING
+
+
+@routine
+def _measure_slacks(climbs: Climbs, state: State) -> None:
+    """s, Σ ln s and Σ z s. A new climb starts on the central path z = μ/s."""
+    sides, point, slack, dual = climbs.sides, climbs.point, climbs.slack, climbs.dual
     for i in range(LANES):
-        state[_BARRIER, i], state[_GAP, i], state[_GAIN, i] = 0.0, 0.0, 1.0
+        state.barrier[i], state.gap[i], state.grain[i], state.product[i] = 0.0, 0.0, 0.0, 1.0
     for c in range(len(sides)):
         lower, upper = sides[c, 0], sides[c, 1]
         for i in range(LANES):
-            room = point[upper, i] - point[lower, i]
-            slack[c, i] = room if room > 1e-30 else 1e-30
-            state[_GAIN, i] *= slack[c, i]
-        if c % 8 == 7 or c == len(sides) - 1:
+            slack[c, i] = _larger(point[upper, i] - point[lower, i], _LEAST_SLACK)
+            state.product[i] *= slack[c, i]
+        if (c + 1) % _SLACKS_IN_PRODUCT == 0 or c == len(sides) - 1:
             for i in range(LANES):
-                state[_BARRIER, i] += ln(state[_GAIN, i])
-                state[_GAIN, i] = 1.0
+                state.barrier[i] += ln(state.product[i])
+                state.product[i] = 1.0
         for i in range(LANES):
-            central = state[_MU, i] / slack[c, i]
-            z = dual[c, i] if state[_AGE, i] > 0.0 else central
-            dual[c, i] = z if z > 1e-3 * central else 1e-3 * central
-            state[_GAP, i] += dual[c, i] * slack[c, i]
-    for i in range(LANES):
-        total, mu = state[_TOTAL, i], state[_MU, i]
-        rise = (
-            value[i] - state[_BASE_VALUE, i] + mu * (state[_BARRIER, i] - state[_BASE_BARRIER, i])
-        )
-        accepted = rise > -0.1 * _PRECISION * total
-        state[_ACCEPTED, i] = 1.0 if accepted else 0.0
-        state[_BASE_VALUE, i] = value[i] if accepted else state[_BASE_VALUE, i]
-        state[_BASE_BARRIER, i] = state[_BARRIER, i] if accepted else state[_BASE_BARRIER, i]
-        # The longer the last step was, the faster the barrier fades.
-        short = 1.0 - state[_LENGTH, i]
-        target = (0.01 + 0.5 * short * short) * state[_GAP, i] / len(sides)
-        floor = 0.1 * _PRECISION * total / len(sides)
-        state[_MU, i] = (target if target > floor else floor) if accepted else mu
-        state[_AGE, i] += 1.0
-        state[_GAIN, i], state[_RELEASE, i] = 0.0, 0.0
-        state[_PRIMAL, i], state[_DUAL, i] = 0.0, 0.0
+            central = state.mu[i] / slack[c, i]
+            z = _larger(dual[c, i] if state.age[i] > 0.0 else central, _LEAST_DUAL * central)
+            dual[c, i] = z
+            state.gap[i] += z * slack[c, i]
+            state.grain[i] += z * _GRAIN * point[upper, i]
 
+
+ROUNDING = 1e-14
+"""What rounding may do to f."""
+# μ becomes this share of the mean z s after a whole step, and up to so much more after a short one.
+_FADING, _FADING_IF_SHORT = 0.01, 0.5
+# The last gap is well within the tolerance, so that it leaves room for the gain.
+_LAST_GAP = 0.1
+
+
+@routine
+def _judge(value: Floats, slacks: int, state: State) -> None:
+    """Accept the point on trial unless the merit fell, and if so let the barrier fade."""
+    for i in range(LANES):
+        mu, barrier = state.mu[i], state.barrier[i]
+        rise = value[i] - state.base_value[i] + mu * (barrier - state.base_barrier[i])
+        state.rise[i] = rise + ROUNDING * state.total[i]
+        accepted = state.rise[i] > 0.0
+        state.base_value[i] = value[i] if accepted else state.base_value[i]
+        state.base_barrier[i] = barrier if accepted else state.base_barrier[i]
+        short = 1.0 - state.length[i]
+        gap = (_FADING + _FADING_IF_SHORT * short * short) * state.gap[i]
+        state.mu[i] = _larger(gap, _LAST_GAP * state.tolerance[i]) / slacks if accepted else mu
+        state.age[i] += 1.0
+
+
+@routine
+def _add_barrier(slot: Ints, matrix: Floats, right: Floats, climbs: Climbs, state: State) -> None:
+    """Turn −∇²f and ∇f into the two sides of the step's equation."""
+    sides, slack, dual, count = climbs.sides, climbs.slack, climbs.dual, len(climbs.base)
     for s in range(count):
         for i in range(LANES):
-            scale[s, i] = 4.0 * state[_TOTAL, i] / max(count, 4)
-            matrix[s, i] += state[_DAMPING, i]
+            matrix[s, i] += state.damping[i]
     for c in range(len(sides)):
         for end in range(2):
-            s, sign = sides[c, end], 2.0 * end - 1.0
+            s, sign = sides[c, end], 1.0 if end else -1.0
             if s < count:
                 for i in range(LANES):
                     inverse = 1.0 / slack[c, i]
                     matrix[s, i] += dual[c, i] * inverse
-                    gradient[s, i] += sign * state[_MU, i] * inverse
+                    right[s, i] += sign * state.mu[i] * inverse
         if c >= 2 * count:
-            entry = table.slot[sides[c, 0], sides[c, 1]]
+            entry = slot[sides[c, 0], sides[c, 1]]
             for i in range(LANES):
                 matrix[entry, i] -= dual[c, i] / slack[c, i]
     for s in range(count):
         for i in range(LANES):
-            trial[s, i] = gradient[s, i]
-    factorise(table, matrix, scale, state[_LEAST])
-    solve(table, matrix, trial)
-    for s in range(count):
-        for i in range(LANES):
-            state[_GAIN, i] += trial[s, i] * gradient[s, i]
+            climbs.direction[s, i] = right[s, i]
 
-    # How far the step may go before a slack or a multiplier reaches 0.
+
+@routine
+def _factorise(table: BranchTable, matrix: Floats, inverse_diagonal: Floats, state: State) -> None:
+    """LDLᵀ of a positive definite matrix near A, and of A itself if that is positive definite.
+
+    Each pivot is raised to at least c²/|A_rr| for every entry c of its column (after Gill, Murray
+    and Wright, 1981). Only flipping its sign would let the factors of a large model explode.
+    """
+    for s in range(len(inverse_diagonal)):
+        for i in range(LANES):
+            inverse_diagonal[s, i] = 1.0 / _larger(abs(matrix[s, i]), state.damping[i])
+    for i in range(LANES):
+        state.correction[i] = 0.0
+    for k in range(len(table.pivots)):
+        s = table.pivots[k]
+        for i in range(LANES):
+            pivot = matrix[s, i]
+            state.pivot[i] = pivot if pivot > 0.0 else state.damping[i] - pivot
+        for m in range(table.column_start[k], table.column_start[k + 1]):
+            r, entry = table.column[m], table.slot[s, table.column[m]]
+            for i in range(LANES):
+                least = matrix[entry, i] * inverse_diagonal[r, i] * matrix[entry, i]
+                state.pivot[i] = _larger(least, state.pivot[i])
+        for i in range(LANES):
+            state.correction[i] = _larger(state.pivot[i] - matrix[s, i], state.correction[i])
+            matrix[s, i] = 1.0 / state.pivot[i]
+        eliminate(table, matrix, k)
+
+
+# No step leaves less than this share of a slack or of a multiplier.
+_KEPT = 0.005
+
+
+@routine
+def _move_duals(climbs: Climbs, state: State) -> None:
+    """z ← μ/s − z Δs/s, and how far the step would overshoot."""
+    sides, direction, slack, dual = climbs.sides, climbs.direction, climbs.slack, climbs.dual
+    for i in range(LANES):
+        state.overshoot[i], state.release[i] = 0.0, 0.0
     for c in range(len(sides)):
         lower, upper = sides[c, 0], sides[c, 1]
-        joint = ordered[min(lower, upper)]
         for i in range(LANES):
-            change = (trial[upper, i] - trial[lower, i]) / slack[c, i]
-            limit = -change if joint else -0.1 * change
-            state[_PRIMAL, i] = limit if limit > state[_PRIMAL, i] else state[_PRIMAL, i]
-            z = dual[c, i]
-            estimate = state[_MU, i] / slack[c, i] - z * change
+            change, z = (direction[upper, i] - direction[lower, i]) / slack[c, i], dual[c, i]
+            state.overshoot[i] = _larger(-change, state.overshoot[i])
+            moved = state.mu[i] / slack[c, i] - z * change
             # A negative multiplier means that the likelihood pulls away from this constraint.
-            pull = estimate * estimate / state[_TOTAL, i] if estimate < 0.0 else 0.0
-            state[_RELEASE, i] += pull
-            moved = estimate if estimate > 0.005 * z else 0.005 * z
-            dual[c, i] = moved if state[_ACCEPTED, i] > 0.0 else z
+            state.release[i] += moved * moved / state.total[i] if moved < 0.0 else 0.0
+            dual[c, i] = _larger(moved, _KEPT * z) if state.rise[i] > 0.0 else z
+
+
+# λ goes with √gain, that is with the gradient, which keeps the convergence quadratic. Its least
+# value keeps the rounding of the gradient from driving θ along a ridge.
+_DAMPING, _LEAST_DAMPING = 0.2, 1e-11
+# After a step that failed: the factors on its length, and on λ for the next one.
+_SHORTER, _MORE_DAMPED = 0.3, 2.0
+# A larger λ is a better cure for a saddle than corrected pivots: it halves the iterations on latent
+# classes. The boost changes by this factor at each step, up to a limit.
+_BOOST, _MOST_BOOST = 2.0, 100.0
+
+
+@routine
+def _move(right: Floats, climbs: Climbs, state: State) -> None:
+    """The next point on trial: along the new direction if this one was accepted, else back."""
+    point, base, step, direction = climbs.point, climbs.base, climbs.step, climbs.direction
+    count = len(base)
     for i in range(LANES):
-        accepted, total = state[_ACCEPTED, i] > 0.0, state[_TOTAL, i]
-        length = 0.995 / state[_PRIMAL, i] if state[_PRIMAL, i] > 0.995 else 1.0
-        state[_LENGTH, i] = length if accepted else 0.3 * state[_LENGTH, i]
-        damping = (0.2 * math.sqrt(abs(state[_GAIN, i]) * total) + 1e-11 * total) / max(count, 4)
-        state[_DAMPING, i] = damping if accepted else 2.0 * state[_DAMPING, i]
+        state.gain[i] = 0.0
     for s in range(count):
         for i in range(LANES):
-            accepted = state[_ACCEPTED, i] > 0.0
-            base[s, i] = point[s, i] if accepted else base[s, i]
-            step[s, i] = trial[s, i] if accepted else step[s, i]
+            state.gain[i] += direction[s, i] * right[s, i]
+    for i in range(LANES):
+        accepted, total = state.rise[i] > 0.0, state.total[i]
+        length = (1.0 - _KEPT) / _larger(state.overshoot[i], 1.0 - _KEPT)
+        state.length[i] = length if accepted else _SHORTER * state.length[i]
+        damping = _DAMPING * math.sqrt(abs(state.gain[i]) * total) + _LEAST_DAMPING * total
+        boost = state.boost[i] * (_BOOST if state.correction[i] > 0.0 else 1.0 / _BOOST)
+        state.boost[i] = _smaller(_larger(boost, 1.0), _MOST_BOOST)
+        damping *= state.boost[i] / max(count, _FEWEST_SHARES)
+        state.damping[i] = damping if accepted else _MORE_DAMPED * state.damping[i]
+    for s in range(count):
         for i in range(LANES):
-            x = base[s, i] + state[_LENGTH, i] * step[s, i]
-            least = point[count + s, i] + 0.005 * (base[s, i] - point[count + s, i]) + 1e-30
-            most = point[2 * count + s, i] - 0.005 * (point[2 * count + s, i] - base[s, i])
-            x = x if x > least else least
-            x = x if x < most else most
-            point[s, i] = x if x < 1.0 - 2e-16 else 1.0 - 2e-16
+            base[s, i] = point[s, i] if state.rise[i] > 0.0 else base[s, i]
+            step[s, i] = direction[s, i] if state.rise[i] > 0.0 else step[s, i]
+        for i in range(LANES):
+            # Rounding must not put θ on a bound.
+            least = point[count + s, i] * (1.0 + _SPACING) + _LEAST_SLACK
+            most = point[2 * count + s, i] * (1.0 - _SPACING)
+            point[s, i] = _smaller(_larger(base[s, i] + state.length[i] * step[s, i], least), most)
+
+
+@routine
+def _larger(x: float, y: float) -> float:
+    """Unlike `max`, one vector instruction. It gives y if x is NaN."""
+    return x if x > y else y
+
+
+@routine
+def _smaller(x: float, y: float) -> float:
+    return x if x < y else y
