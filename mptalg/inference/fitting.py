@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -14,6 +15,7 @@ from mptalg.core import limits, work
 from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.core.checks import check_probability, check_samples
 from mptalg.core.counts import Data
+from mptalg.core.formula import Formula
 from mptalg.core.model import Model
 from mptalg.core.results import Row, Tabular
 from mptalg.errors import listing, suggestion
@@ -187,9 +189,11 @@ class Fits(Tabular):
     def regular(self) -> Flags:
         """Whether the fit lies off every boundary and fold, where the usual asymptotics hold."""
         theta, everything = self.optimum.theta, np.arange(len(self.model.parameters))
-        regular = ~self.on_boundary & ~((self.probabilities == 0) & self.likelihood.possible).any(
-            axis=1
-        )
+        # Climbs keep to the middle of a ridge, so even an arbitrary estimate on a boundary shows
+        # that the whole ridge lies in it.
+        bounded = np.logical_or(*precision.at_bounds(self.likelihood, self.counts, theta))
+        vanishing = (self.probabilities == 0) & self.likelihood.possible
+        regular = ~bounded.any(axis=1) & ~vanishing.any(axis=1)
         for rows in self._chunks() if len(everything) else ():
             expected = self.expected[rows]
             values = np.linalg.eigvalsh(
@@ -240,7 +244,10 @@ class Fits(Tabular):
         return precision.Precision(*map(np.concatenate, zip(*parts)))
 
     def by_name(self, array: Floats, fixed: float | None = None) -> ByParameter:
-        """Columns of free parameters, under every name of the model, tied and fixed ones too."""
+        """Columns of free parameters, under every name of the model, tied and fixed ones too.
+
+        A name that is a formula in others gets NaN.
+        """
         names = self.model.written_parameters
         if names == self.model.parameters:
             return ByParameter(names, array)
@@ -249,6 +256,8 @@ class Fits(Tabular):
         for k, meaning in enumerate(map(self.model.constraints.meaning, names)):
             if isinstance(meaning, str):
                 named[:, k] = array[:, column[meaning]]
+            elif isinstance(meaning, Formula):
+                named[:, k] = np.nan
             else:
                 named[:, k] = meaning if fixed is None else fixed
         return ByParameter(names, named)
@@ -262,7 +271,15 @@ class Fits(Tabular):
     @cached_property
     def estimates(self) -> ByParameter:
         """NaN for a parameter that the data do not determine."""
-        return self.by_name(self.free_estimates)
+        named = self.by_name(self.free_estimates)
+        free = dict(zip(self.model.parameters, self.free_estimates.T))
+        for k, meaning in enumerate(map(self.model.constraints.meaning, named.names)):
+            if isinstance(meaning, Formula):
+                named.array[:, k] = sum(
+                    float(c) * math.prod(free[x] ** a * (1 - free[x]) ** b for x, a, b in factors)
+                    for c, factors in meaning.terms
+                )
+        return named
 
     @property
     def free_standard_errors(self) -> Floats:
