@@ -114,6 +114,12 @@ def test_mdt(write):
     assert read_data(write("d.MDT", text), MODEL).counts.tolist() == COUNTS
 
 
+def test_mdt_numbers_the_lines_of_a_model_without_labels(write):
+    easy = mptalg.load(write("m.model", "d\n1-d\n\ng\n1-g"))
+    text = "dataset 1\n1 7\n2 3\n3 2\n4 8\n===\n"
+    assert read_data(write("d.mdt", text), easy).counts.tolist() == COUNTS[:1]
+
+
 def test_xlsx(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes on the study"])

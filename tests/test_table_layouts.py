@@ -65,7 +65,8 @@ def test_summed_data_sets_are_named_and_one_can_be_picked(write):
         for k, row in enumerate(COUNTS, 1)
     )
     path = write("d.mdt", "===\n".join(blocks))
-    assert "3 data sets are summed (`Experiment 1`" in read_data(path, MODEL, pool=True).notes[0]
+    with pytest.warns(mptalg.MptWarning, match="3 data sets are summed .`Experiment 1`"):
+        mptalg.power(MODEL.where("u = 0.1"), MODEL, counts=path)
     for condition in "dataset = 2", "title = Experiment 2":
         data = read_data(path, MODEL, select=condition)
         assert (data.counts.tolist(), data.names) == (COUNTS[1:2], [2])

@@ -9,9 +9,12 @@ from mptalg.api import session
 from mptalg.api.model import Model, public
 from mptalg.core.counts import Data
 from mptalg.core.signatures import checks_arguments
-from mptalg.errors import MptError, listing
+from mptalg.errors import MptError, listing, plural
 from mptalg.formats.tables.counts import read_counts, saturated_counts
 from mptalg.formats.tables.options import Options, TableOptions
+
+_MOST_TITLES = 4
+"""Enough to show whether the data sets are persons or experiments."""
 
 
 @checks_arguments
@@ -36,6 +39,19 @@ def read_without_model(counts: Any, table: TableOptions) -> tuple[Model, Data]:
     model, data = saturated_counts(counts, **table)
     session.note(f"the categories are {listing(model.labels)}")
     return public(model), _noted(data, counts)
+
+
+def summed(data: Data, urgent: bool) -> Data:
+    """The sum of all rows, for a job that needs one data set. The user did not ask, so is told."""
+    if len(data) > 1:
+        titles = data.columns.get("title")
+        named = f" ({listing(map(str, titles), _MOST_TITLES)})" if titles else ""
+        session.note(
+            f"{plural(len(data), 'data set')} are summed{named}; "
+            f'--select "dataset = {data.names[0]}" would pick one',
+            urgent,
+        )
+    return data.pooled()
 
 
 def _noted(data: Data, origin: Any) -> Data:

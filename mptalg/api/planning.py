@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Unpack
 
-from mptalg.api.data import read_unshown, refuse_without_counts
+from mptalg.api.data import read_unshown, refuse_without_counts, summed
 from mptalg.api.measures import required_sizes
 from mptalg.api.model import Model, Models, listed, public
 from mptalg.core.alignment import distinctly_named
@@ -48,7 +48,7 @@ def _pilot(model: Model, counts: Any, table: TableOptions) -> tuple[dict[str, fl
     if counts is None:
         refuse_without_counts(table)
         return {}, None
-    fits = fitting.fit(model, read_unshown(counts, model, table | {"pool": True}))
+    fits = fitting.fit(model, summed(read_unshown(counts, model, table), urgent=True))
     return dict(zip(model.parameters, fits.optimum.theta[0].tolist())), fits.n[0].tolist()
 
 

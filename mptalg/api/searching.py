@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import attrs
 
 from mptalg.api import session
-from mptalg.api.data import read_unshown, read_without_model
+from mptalg.api.data import read_unshown, read_without_model, summed
 from mptalg.api.model import Model, public
 from mptalg.core.checks import check_choice, generator
 from mptalg.core.results import Row, Tabular
@@ -114,7 +114,7 @@ def search(
             else (start, read_unshown(counts, start, table))
         )
         path = None if output is None else _free_target(output, overwrite)
-    total = data.pooled().counts[0]
+    total = summed(data, urgent=False).counts[0]
     if not total.any():
         raise MptError("the data have no observations")
     if method == "auto":

@@ -14,9 +14,6 @@ from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural, suggestion
 
-_MOST_NAMED = 4
-"""A note names up to this many of the data sets that were summed."""
-
 
 class Summands(NamedTuple):
     """The rows behind counts that were summed."""
@@ -108,15 +105,7 @@ class Data:
 
     def pooled(self) -> Data:
         """The sum of all rows."""
-        total = self._summed(np.zeros(len(self), np.int64), ["pooled"], {})
-        if len(self) == 1:
-            return total
-        titles = self.columns.get("title", ())
-        named = f" ({listing(map(str, titles), _MOST_NAMED)})" if titles else ""
-        return total.noted(
-            f"{plural(len(self), 'data set')} are summed{named}; "
-            f'--select "dataset = {self.names[0]}" would pick one'
-        )
+        return self._summed(np.zeros(len(self), np.int64), ["pooled"], {})
 
     def _summed(
         self, sums: Ints, names: Sequence[str], columns: Mapping[str, Sequence[Any]]

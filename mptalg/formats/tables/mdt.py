@@ -35,10 +35,9 @@ def _rows(source: Source, matcher: Matcher) -> Iterator[tuple[int, list[str]]]:
         if not is_rule
     )
     # MPTinR's make.mdt numbers the categories of a model that has no labels.
-    labels = [] if has_labels(matcher.model) else [label for _, label in matcher.model.cells]
-    if matcher.model.file_order:
-        labels = []
-    by_number = {str(j): label for j, label in enumerate(labels, 1)}
+    model = matcher.model
+    unlabelled = not has_labels(model) and not model.file_order
+    by_number = {str(j): x for j, (_, x) in enumerate(model.cells, 1)} if unlabelled else {}
     for k, block in enumerate(blocks, 1):
         pairs = [_label_and_count(text) for _, text in block]
         pairs = [(by_number.get(label, label), count) for label, count in pairs]

@@ -122,7 +122,7 @@ class LabelledEntries:
         members, firsts = groups(places)
         for k in np.flatnonzero(firsts[members] != np.arange(len(places)))[:1].tolist():
             remedy = "give each category one count; check the labels around it"
-            if isinstance(self.layout, Long) and any(body.names):
+            if isinstance(self.layout, Long) and body.names[self.columns[0]]:
                 remedy += f". If each row is a trial, say --count {NO_COUNT}"
             message = (
                 f"`{self.matcher.spelling(places[k] % width)}` is listed twice in this data set"
@@ -133,7 +133,7 @@ class LabelledEntries:
             present = set((places[places // width == sets[row]] % width).tolist())
             missing = [self.matcher.spelling(j) for j in range(width) if j not in present]
             remedy = "write 0 for a category that was never observed"
-            if any(body.names[k] for k in keys):
+            if keys and body.names[self.columns[0]]:
                 remedy += f"; data sets are told apart by {body.titles(keys)}"
             message = f"the data set that starts here has no count for {listing(missing)}"
             raise body.error(row, message, remedy)
