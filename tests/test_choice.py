@@ -3,7 +3,6 @@ import pytest
 
 import mptalg
 from benchmarks import choice
-from mptalg.inference import comparison
 from mptalg.inference.penalties import Penalties
 
 
@@ -36,8 +35,8 @@ def test_interpolated_complexities_lie_within_their_errors(pairs, measure, low, 
     fits = mptalg.fit(model, np.vstack([mptalg.simulate(model, at, n) for n in sizes.tolist()]))
     found = Penalties(fits, measure, None, 0)
     found._quick = False
-    found.refine(np.ones(len(sizes), bool), comparison._INTERPOLATED)
+    found.refine(np.ones(len(sizes), bool), 3 * found.tol)
     own = [getattr(mptalg, measure)(model, n) for n in sizes.tolist()]
     error = np.hypot(found.error, [x.error for x in own]) + 1e-9
     assert (np.abs(found.value - [x.value for x in own]) < 3 * error).all()
-    assert found.error.max() <= 0.03 and found._known.sum() < len(sizes) / 2
+    assert found.error.max() <= 3 * found.tol and found._known.sum() < len(sizes) / 2

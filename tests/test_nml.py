@@ -10,6 +10,7 @@ from scipy import stats
 import mptalg
 from mptalg import strategies as some
 from mptalg.algebra.design import Design
+from mptalg.api.model import public
 from mptalg.numeric.fit.optimum import Likelihood
 from mptalg.numeric.nml import data_sets
 from mptalg.numeric.nml import exact as nml_exact
@@ -52,7 +53,7 @@ def test_a_million_data_sets_with_local_optima(sources):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_against_brute_force(seed):
-    model = naive.random_model(np.random.default_rng(seed))
+    model = public(naive.random_model(np.random.default_rng(seed)))
     sizes = [2, 1][: len(model.trees)]
     assert mptalg.nml(model, sizes, method="direct").value == pytest.approx(
         naive.nml(model, sizes), abs=1e-6

@@ -23,8 +23,8 @@ from mptalg.inference.penalties import Penalties
 CRITERIA = ("aic", "bic", "fia", "nml")
 # Differences within this many standard errors, or within the fitter's precision, are ties.
 _TIE_SIGMAS, _TIE_EXACT = 3.0, 1e-6
-# An interpolated complexity is reported up to this error, which moves a weight by 3% at most.
-_INTERPOLATED = 0.03
+# An interpolated complexity may have this many times the default tolerance as its error.
+_INTERPOLATED = 3
 # Up to this many sets of sizes, interpolation saves nothing.
 _FEW_DESIGNS = 3
 # To check on FIA, a C_NML with this error does. It gets only these nominal seconds.
@@ -217,7 +217,8 @@ class _Criterion:
         self._loss = loss
         self._models = [Penalties(f, measure, tol, seed + m) for m, f in enumerate(fits)]
         self._few = self._models[0].designs <= _FEW_DESIGNS
-        self._within = _INTERPOLATED if tol is None and not self._few else 0.0
+        self._shown = _INTERPOLATED * self._models[0].tol
+        self._within = self._shown if tol is None and not self._few else 0.0
 
     @property
     def penalty(self) -> Scores:
@@ -234,7 +235,7 @@ class _Criterion:
 
     def reported(self, settled: Flags) -> Scores:
         """The scores without those that were only sketched."""
-        rough = (self.penalty.error > _INTERPOLATED) & ~settled[:, None]
+        rough = (self.penalty.error > self._shown) & ~settled[:, None]
         return Scores(*(np.where(rough, np.nan, array) for array in self.scores))
 
     def sketch(self, rows: Flags) -> None:
@@ -265,7 +266,7 @@ class _Margins(NamedTuple):
         winner = rows, np.nan_to_num(fia.scores.value, nan=np.inf).argmin(axis=1)
         gap, unknown = nml.value - penalty.value, np.isnan(nml.value)
         # Without C_NML, the worst is assumed: a wide gap for the winner, and none for a rival.
-        widest = _CUBES * cube_gap(penalty.value, ranks)
+        widest = _CUBES * cube_gap(np.nan_to_num(penalty.value), ranks)
         shift = np.where(unknown, widest, gap)[winner][:, None] - np.where(unknown, 0, gap)
         error = np.hypot(np.nan_to_num(nml.error), penalty.error)
         noise = _SLACK_SIGMAS * np.hypot(error, error[winner][:, None])

@@ -10,6 +10,7 @@ from mptalg.analysis import complexity
 from mptalg.analysis.complexity import Complexity
 from mptalg.core import work
 from mptalg.core.arrays import Flags, Floats, Ints
+from mptalg.core.checks import positive
 from mptalg.errors import UnavailableError
 from mptalg.inference.fitting import Fits
 
@@ -26,6 +27,9 @@ _JITTER = 1e-4
 _ALIKE = 0.5
 # Nominal seconds within which an exact C_NML is not worth interpolating.
 _QUICK = 0.03
+# Values to interpolate between get this share of the error that is allowed. In a close call, an
+# error this many times the tolerance is not worth a value of its own.
+_ANCHOR_SHARE, _AS_GOOD = 2 / 3, 1.5
 # Nominal seconds that an exact C_NML may take: each of many, and all those of the close calls.
 _EXACT, _EXACT_IF_CLOSE = 1.2, 6.0
 
@@ -34,7 +38,9 @@ class Penalties:
     """Values and standard errors for each data set of the fits. NaN where none is known."""
 
     def __init__(self, fits: Fits, measure: str, tol: float | None, seed: int) -> None:
-        self.model, self.measure, self.tol, self.seed = fits.model, measure, tol, seed
+        self.model, self.measure, self.seed = fits.model, measure, seed
+        default = complexity.FIA_TOL if measure == "fia" else complexity.NML_TOL
+        self.tol = default if tol is None else positive(tol, "tol")
         self.notes: dict[str, None] = {}
         sizes, self._rank = fits.n.round(9), fits.rank
         observed = sizes > 0
@@ -54,6 +60,8 @@ class Penalties:
         self._known = np.zeros(len(first), np.bool_)
         self._spent = np.zeros(len(first))
         """The largest budget that each design has had, with or without success."""
+        self._asked = np.full(len(first), np.inf)
+        """The least tolerance that it has been tried with."""
         self._fractional = np.zeros(len(first), np.bool_)
         if measure == "nml":
             self._fractional = (self._sizes % 1 > 0).any(axis=1)
@@ -86,25 +94,28 @@ class Penalties:
         wanted &= ~self._fractional
         if self.measure == "nml":
             self._quick_values(wanted & ~self._known)
-        goal = self.tol or (complexity.FIA_TOL if self.measure == "fia" else complexity.NML_TOL)
+        tol = self.tol
+        if self.measure == "nml" and within > _AS_GOOD * self.tol:
+            tol = _ANCHOR_SHARE * within
         while True:
-            enough = self._error <= np.where(self._known, max(within, goal), within)
+            enough = self._error <= np.where(self._known, max(within, tol), within)
             if self._quick:
-                enough = self._known.copy()
-            if not len(designs := np.flatnonzero(wanted & ~enough & (self._spent < budget))):
+                enough &= self._known
+            untried = (self._spent < budget) | (self._asked > tol)
+            if not len(designs := np.flatnonzero(wanted & ~enough & untried)):
                 break
             task = f"{self.measure.upper()} of {self.model.name}"
             work.report(task, int(wanted.sum()) - len(designs), int(wanted.sum()))
-            self._compute(self._next(designs), budget, notes)
+            self._compute(self._next(designs), tol, budget, notes)
             if within and not self._quick:
                 self._interpolate()
 
     def sharpen(self, rows: Flags) -> None:
-        """Give these rows values of their own, and exact ones if that is within reach."""
+        """Bring these rows near the tolerance, and make them exact if that is within reach."""
         designs = np.unique(self._design_of[rows & (self.error > 0)])
         for k in designs if self.measure == "nml" else ():
             self._try_exact(k, _EXACT_IF_CLOSE / len(designs))
-        self.refine(rows, 0.0)
+        self.refine(rows, _AS_GOOD * self.tol)
 
     def _try_exact(self, k: int, budget: float) -> bool:
         try:
@@ -114,7 +125,7 @@ class Penalties:
         except UnavailableError:
             return False
         self._keep(k, found)
-        self._spent[k] = math.inf
+        self._spent[k], self._asked[k] = math.inf, 0
         return True
 
     def _missing(self, reason: str) -> str:
@@ -133,11 +144,11 @@ class Penalties:
         for k in designs[self._sizes[designs].sum(axis=1).argsort()]:
             self._quick = self._quick and self._try_exact(k, _QUICK)
 
-    def _compute(self, k: int, budget: float, notes: dict[str, None]) -> None:
+    def _compute(self, k: int, tol: float, budget: float, notes: dict[str, None]) -> None:
         # Interpolation needs the errors of its values to be independent.
         seed = self.seed + int(self._known.sum()) * 2**32
-        arguments = self.model, self._sizes[k].tolist(), self.tol, seed
-        self._spent[k] = budget
+        arguments = self.model, self._sizes[k].tolist(), tol, seed
+        self._spent[k], self._asked[k] = budget, tol
         try:
             if self.measure == "fia":
                 found = complexity.fia(*arguments, budget=budget)
@@ -147,6 +158,7 @@ class Penalties:
             near = np.abs(self._logs - self._logs[k]).max(axis=1) <= _ALIKE
             alike = near & (self._pattern == self._pattern[k])
             self._spent[alike] = np.maximum(self._spent[alike], budget)
+            self._asked[alike] = 0
             self._quick = False
             notes[self._missing(failure.reason)] = None
         else:
