@@ -46,7 +46,16 @@ def test_a_search_that_runs_out_of_starts_says_so(monkeypatch):
     row = next(fits.rows())
     assert not fits.converged[0] and row["converged"] is False
     assert "did not converge" in row["notes"][0]
-    assert mptalg.fit(latent_classes.model(4), FOUR_CLASSES, starts=2000).converged[0]
+
+
+def test_the_command_takes_more_starts(monkeypatch, tmp_path, cli):
+    monkeypatch.setattr(block, "_BUDGET", 0)
+    mptalg.save(latent_classes.model(4), model := tmp_path / "classes.mpt")
+    (data := tmp_path / "counts.csv").write_text(",".join(map(str, FOUR_CLASSES)))
+    arguments = "fit", model, data, "--no-intervals"
+    assert "did not converge" in cli(*arguments).out
+    more = cli(*arguments, "--starts", 2000).out
+    assert "ln L = -105.13" in more and "did not converge" not in more
 
 
 def test_a_profile_that_runs_out_of_steps_says_so(monkeypatch):

@@ -24,6 +24,9 @@ def fit(
     *,
     choice: o.Choice,
     intervals: Annotated[bool, Option(help="Compute 95% intervals where they are shown.")] = True,
+    starts: Annotated[
+        int | None, Option(help="The least number of starts, where there can be several optima.")
+    ] = None,
     resampling: o.Resampling,
     table: o.Table,
     report: o.Report,
@@ -31,7 +34,7 @@ def fit(
     """Fit each model to each row of counts by maximum likelihood."""
     models = choice.models(file).values()
     if resampling.bootstrap is None and not resampling.nonparametric:
-        fits = [api.fit(model, data, **table.keywords) for model in models]
+        fits = [api.fit(model, data, starts=starts, **table.keywords) for model in models]
         shown = len(fits[0]) <= _MOST_IN_DETAIL or not report.readable
         groups = [one.rows(intervals=intervals and shown) for one in fits]
     else:
@@ -44,6 +47,7 @@ def fit(
                     kind=resampling.kind,
                     seed=resampling.seed,
                     executor=executor,
+                    starts=starts,
                     **table.keywords,
                 )
                 for model in models

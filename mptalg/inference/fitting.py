@@ -337,10 +337,12 @@ class Fits(Tabular):
         """For each data set, why a number is missing or needs care."""
         edge, held = self._bounds
         determined, parameters = self._precision.determined, self.model.parameters
+        flat = determined & np.isnan(self._precision.standard_error) & ~edge & ~held
         topics = [
             (self._impossible, self.model.categories, "observed, but impossible in this model: {}"),
             (~determined, parameters, "not determined by these data: {}"),
             (self._precision.doubtful, parameters, "other values may fit as well for: {}"),
+            (flat, parameters, "the likelihood is too flat for a standard error of: {}"),
             (held, parameters, "held by an order or a bound, so only the bootstrap gives p: {}"),
             (
                 edge & determined & np.isfinite(self.p)[:, None],

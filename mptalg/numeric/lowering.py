@@ -87,8 +87,12 @@ def ints(values: Sequence[int] | Sequence[Sequence[int]]) -> Ints:
 
 
 def cost(table: BranchTable) -> float:
-    """Roughly the nanoseconds that one point takes. Budgets use this, and never the clock."""
-    members, columns = np.diff(table.member_start), np.diff(table.column_start)
+    """Roughly the nanoseconds that one point takes. Budgets use this, and never the clock.
+
+    The weights are fitted to measured times: for each multiplication, each cell and each pivot.
+    """
+    members = table.member_start[1:] - table.member_start[:-1]
+    columns = table.column_start[1:] - table.column_start[:-1]
     operations = 2 * len(table.factor) + (members @ members + columns @ columns) / 2
     return float(0.3 * operations + 2 * len(members) + 6 * len(columns))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -58,8 +59,15 @@ def snapped(likelihood: Likelihood, counts: Floats, best: Optimum) -> Optimum:
     if not len(likelihood.coupled):
         return best
     region, kernel, theta = likelihood.region, best.kernel.copy(), best.theta.copy()
-    for reach in _REACHES:
-        near = reach * (region.high - region.low)
+    width = region.high - region.low
+    room = np.minimum(theta - region.low, region.high - theta) / width
+    if len(region.edges):
+        lower, higher = region.edges.T
+        room = np.hstack([room, (theta[:, higher] - theta[:, lower]) / width[lower]])
+    for closer, reach in itertools.pairwise((-np.inf, *_REACHES)):
+        if not ((closer <= room) & (room < reach)).any():
+            continue
+        near = reach * width
         moved = np.where(theta - region.low < near, region.low, theta)
         moved = np.where(region.high - moved < near, region.high, moved)
         for lower, higher in region.edges[::-1]:
