@@ -186,6 +186,20 @@ def test_sampling_groups_apart_gives_the_same_integral():
     assert abs(value - 33 / 2 * math.log(2 * math.pi) - case.fia) <= 4 * error + case.bound
 
 
+def test_groups_may_have_their_own_orders_and_bounds():
+    model = mptalg.parse("s ? Z : a ? X : b ? Y : W").conditions(list("1234"), share=["s"])
+    model = model.where("a_1 < b_1, 0.2 < a_2 < 0.7, a_3 < a_4, s > 0.1")
+    plain, rng = Integrand(Design.of(model, [50] * 4)), np.random.default_rng(0)
+    plain.adapt(rng, 1e8)
+    integrand = grouped(plain)
+    value, error = integrate(integrand, 3e-3, rng, 1e10)
+    reference, its_error = naive.fia(model, [50] * 4, 100_000)
+    assert integrand.parameters[: integrand.shared] == ["s", "a_3", "a_4"]
+    assert abs(value - 9 / 2 * math.log(2 * math.pi) - reference) <= 4 * math.hypot(
+        error, its_error
+    )
+
+
 def test_the_budget_ends_a_run_and_says_so(sources):
     found = mptalg.fia(sources["m6c"], STUDY, tol=1e-9, budget=0.05)
     assert 1e-9 < found.error < 1e-3 and "budget" in found.notes[0]

@@ -61,6 +61,14 @@ def test_folds_in_narrow_ranges_and_rare_categories(text, value):
     assert_are_twins(model, found.twins)
 
 
+def test_folds_in_an_order():
+    free = mptalg.parse(f"s ? Z : {FOLD}").conditions(list("12345"), share=["s"])
+    whole = mptalg.fia(free, 100)
+    # The distances from 1/2 first fall and then rise, as they do in 2^4 of their 5! orders.
+    found = mptalg.fia(free.where("a_1 < a_2 < a_3 < a_4 < a_5"), 100, tol=5e-3)
+    assert_matches(found, whole.value + math.log(16 / 120), 4 * whole.error)
+
+
 def test_a_rare_branch_is_not_measured_by_a_model_that_only_seems_equivalent():
     model = mptalg.parse("1/10000000 ? (1/2 ? (a ? X : Y) : (b ? X : Y)) : Y where a < 0.3")
     try:

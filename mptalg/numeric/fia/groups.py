@@ -22,6 +22,7 @@ from mptalg.core.arrays import LANES, Bits, Floats, Ints
 from mptalg.core.constraints import connected
 from mptalg.numeric import sobol
 from mptalg.numeric.fia.integrand import Integrand, Sample
+from mptalg.numeric.region import in_angles, region_of
 
 # With fewer groups, the variance that is saved does not pay for the candidates.
 _LEAST_GROUPS = 4
@@ -41,6 +42,10 @@ class GroupedIntegrand(Integrand):
         self.knots = plain.knots[[plain.parameters.index(name) for name in self.parameters]]
         self.adapted = self.shared = len(shared)
         self.starts = np.cumsum([len(shared), *map(len, groups)])
+        constraints = self.design.model.constraints
+        self.shared_region, *self.regions = (
+            in_angles(region_of(constraints, names)) for names in (shared, *groups)
+        )
         wanted = 1 << (len(groups) // _GROUPS_PER_CANDIDATE).bit_length()
         self.candidates = min(max(_LEAST_CANDIDATES, wanted), LANES)
         self.cost = (self.cost + _PER_COORDINATE * self.dimensions) * (self.candidates + 1)
@@ -63,30 +68,34 @@ class GroupedIntegrand(Integrand):
         angles[:shared] = sobol.points(scramble[:shared], first, LANES)
         sampling.warp(self.knots[:shared], angles, log_weight)
         warped = angles.copy()
-        sampling.place(self.region, angles, log_weight)
+        sampling.place(self.shared_region, angles, log_weight)
 
         candidates = sobol.points(scramble, first * each, LANES * each)
         candidates[:shared] = angles[:shared].repeat(each, axis=1)
-        log_f = self._warp_and_weigh(candidates).reshape(-1, LANES, each)
+        log_f, placed = self._warp_and_weigh(candidates)
+        log_f = log_f.reshape(-1, LANES, each)
         picks, log_mean_f = _pick(log_f, np.random.default_rng([first, *scramble[0]]))
         columns = (picks + each * np.arange(LANES)).repeat(np.diff(self.starts), axis=0)
-        # No parameter of a group has a bound or an order, so its place in the cube is its angle.
-        angles[shared:] = warped[shared:] = np.take_along_axis(candidates[shared:], columns, axis=1)
+        warped[shared:] = np.take_along_axis(candidates[shared:], columns, axis=1)
+        angles[shared:] = np.take_along_axis(placed[shared:], columns, axis=1)
 
         log_pivots, pivot_ratio = self._log_pivots(angles)
         log_h = log_pivots[:shared].sum(axis=0)
         return Sample(log_weight + log_h + log_mean_f.sum(axis=0), pivot_ratio, warped)
 
-    def _warp_and_weigh(self, candidates: Floats) -> Floats:
-        """Warp the groups' coordinates in place. A row of ln f_g, with its Jacobian, for each."""
+    def _warp_and_weigh(self, candidates: Floats) -> tuple[Floats, Floats]:
+        """Warp the groups' coordinates in place: each ln f_g, with its Jacobian, and the angles."""
         from mptalg.numeric.kernels import sampling
 
         log_f = np.zeros((len(self.starts) - 1, candidates.shape[1]))
-        for row, (start, stop) in zip(log_f, itertools.pairwise(self.starts)):
-            sampling.warp(self.knots[start:stop], candidates[start:stop], row)
-        log_pivots, _ = self._log_pivots(candidates)
-        log_f += np.add.reduceat(log_pivots, self.starts[:-1])
-        return log_f
+        groups = [slice(start, stop) for start, stop in itertools.pairwise(self.starts)]
+        for row, group in zip(log_f, groups):
+            sampling.warp(self.knots[group], candidates[group], row)
+        angles = candidates.copy()
+        for row, group, region in zip(log_f, groups, self.regions):
+            sampling.place(region, angles[group], row)
+        log_pivots, _ = self._log_pivots(angles)
+        return log_f + np.add.reduceat(log_pivots, self.starts[:-1]), angles
 
     def _log_pivots(self, angles: Floats) -> tuple[Floats, Floats]:
         """Each parameter's term of the logarithm of the integrand, and the least pivot ratio."""
@@ -107,13 +116,18 @@ def _pick(log_f: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
 
 
 def grouped(plain: Integrand) -> GroupedIntegrand | None:
-    """Share the most used parameters: as many as make the largest subproblem smallest."""
+    """For an adapted integrand: share as many parameters as make the largest subproblem least."""
     model = plain.design.model
     uses = Counter(name for tree in model.trees for name in tree.parameters)
     splits = []
     for most in sorted(set(uses.values()))[:-1]:
-        own = {x for x in uses if uses[x] <= most and x not in model.constraints.ranges}
+        own = {x for x in uses if uses[x] <= most}
         groups = connected([x for x in tree.parameters if x in own] for tree in model.trees)
+        # An order that reaches out of a group would tie its candidates to those of another.
+        for ordered in connected(model.constraints.order):
+            if not any(set(ordered) <= set(group) for group in groups):
+                own -= set(ordered)
+        groups = [kept for group in groups if (kept := [x for x in group if x in own])]
         if len(groups) >= _LEAST_GROUPS:
             splits.append(([x for x in uses if x not in own], groups))
 

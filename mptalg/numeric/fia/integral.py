@@ -110,7 +110,7 @@ def _adapted_sums(integrand: Integrand, rng: np.random.Generator, budget: float)
     integrand.adapt(rng, _ADAPTING_SHARE * budget)
     sums = _Sums(integrand, rng)
     sums.extend_to(min(_affordable(integrand, budget), _FIRST_WARPED_POINTS))
-    if sums.effective_size() < _HOPELESS * REPLICATES * sums.count and (
+    if 0 < sums.effective_size() < _HOPELESS * REPLICATES * sums.count and (
         better := grouped(integrand)
     ):
         better.adapt(rng, _ADAPTING_SHARE * budget)
