@@ -235,6 +235,8 @@ class Fits(Tabular):
     @cached_property
     def _precision(self) -> precision.Precision:
         trading, chunks = self._ranks[1], self._chunks()
+        if len(chunks) == 1:
+            return precision.precision(*self._at(chunks[0]), trading)
         parts = work.spread(
             lambda rows: precision.precision(*self._at(rows), trading[rows]),
             chunks,

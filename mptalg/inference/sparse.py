@@ -27,6 +27,8 @@ _EPSILON = 1e-9
 _GRID = np.geomspace(1e-7, 100, 600)
 # A Poisson count with the largest of these means exceeds this with a chance below 1e-18.
 _MOST_COUNT = 200
+# Below this, SciPy takes ten times as long for the upper tail at df = 1 as for the lower one.
+_SMALL_STATISTIC = 2.5
 # The first three cumulants of the chi-square, for each degree of freedom.
 _CHI_SQUARE = np.array([1.0, 2.0, 8.0])
 
@@ -40,9 +42,10 @@ class Tail(NamedTuple):
 
 
 def chi_square_tail(statistic: Floats, df: Floats | Ints | int) -> Floats:
-    from scipy.special import chdtrc
+    from scipy.special import chdtr, chdtrc
 
-    tail: Floats = chdtrc(df, statistic)
+    far = chdtrc(df, np.maximum(statistic, _SMALL_STATISTIC))
+    tail: Floats = np.where(statistic < _SMALL_STATISTIC, 1 - chdtr(df, statistic), far)
     return tail
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +14,7 @@ from mptalg.core.model import Model
 from mptalg.core.polynomial import Polynomial
 from mptalg.numeric import sobol
 from mptalg.numeric.lowering import cost, lower
-from mptalg.numeric.region import points_in, region_of
+from mptalg.numeric.region import angle, points_in, probability, region_of
 
 if TYPE_CHECKING:
     from mptalg.numeric.kernels.multistart import Ledger
@@ -94,6 +95,14 @@ def _first_round(parameters: int, edges: int, cells: Sequence[Polynomial]) -> in
     return 3 * starts if folded else starts
 
 
+@functools.lru_cache(maxsize=16)
+def _unordered_starts(parameters: int, count: int) -> Floats:
+    """What `points_in` gives without an order. All models of a size share them."""
+    margin = float(angle(np.array(_MARGIN)))
+    u = sobol.fixed_points(parameters, count)
+    return np.ascontiguousarray(probability(margin + (1 - 2 * margin) * u.T))
+
+
 class Block:
     """Parameters that the likelihood or an order couples, with the cells that they appear in."""
 
@@ -109,6 +118,8 @@ class Block:
 
     def _start_points(self, count: int) -> Floats:
         """Ordered points of the unit cube. The kernel scales them into each data set's bounds."""
+        if not len(self.region.edges):
+            return _unordered_starts(len(self.region.low), count)
         zeros = np.zeros(len(self.region.low))
         unit = self.region._replace(low=zeros + _MARGIN, high=zeros + 1 - _MARGIN)
         return points_in(unit, sobol.fixed_points(len(zeros), count))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -26,6 +27,8 @@ __all__ = ["Likelihood", "Optimum", "Search", "log_factorial", "x_log_y"]
 _CHUNK, _CHUNK_CELLS = 3e7, 2**18
 # A map from counts to statistics with more entries is kept as a sparse matrix.
 _DENSE_MAP = 2**16
+# Keeps an empty tree from dividing by 0.
+_TINY = 1e-300
 
 
 class Likelihood:
@@ -60,8 +63,9 @@ class Likelihood:
             constants.append(math.log(c.numerator) - math.log(c.denominator))
         self.log_constants = np.array(constants)
         self.possible = np.array([bool(equation) for equation in model.equations])
-        self.tree_start = ints([0, *(len(labels) for labels in model.layout.values())]).cumsum()
-        self.tree_of = np.repeat(np.arange(len(model.trees)), np.diff(self.tree_start))
+        widths = [len(labels) for labels in model.layout.values()]
+        self.tree_start = ints([0, *itertools.accumulate(widths)])
+        self.tree_of = np.arange(len(widths)).repeat(widths)
         self._blocks = self._find_blocks(index)
         coupled = {s for members, _, _ in self._blocks for s in members.tolist()}
         self.coupled = ints(sorted(coupled))
@@ -85,10 +89,18 @@ class Likelihood:
 
     @cached_property
     def region(self) -> Region:
+        if self._whole_block:
+            return self._whole_block.region
         return region_of(self.model.constraints, self.model.parameters)
 
     @cached_property
-    def table(self) -> BranchTable:
+    def _whole_block(self) -> Block | None:
+        """The block of all parameters in their order, if there is one. It is lowered already."""
+        whole = list(range(len(self.model.parameters)))
+        return next((block for own, _, block in self._blocks if own.tolist() == whole), None)
+
+    @cached_property
+    def _table(self) -> BranchTable:
         """The cells of all blocks, to be weighted with `statistics`."""
         return lower(self._cells, self.model.parameters)
 
@@ -146,7 +158,7 @@ class Likelihood:
         """The kernel of the model that fits every possible category exactly."""
         counts = counts * self.possible
         sizes = self.totals(counts)[:, self.tree_of]
-        total: Floats = x_log_y(counts, counts / np.maximum(sizes, 1e-300)).sum(axis=1)
+        total: Floats = x_log_y(counts, counts / np.maximum(sizes, _TINY)).sum(axis=1)
         return total
 
     def deviance(self, counts: Floats, theta: Floats) -> Floats:
@@ -193,17 +205,21 @@ class Likelihood:
         """For each row: the gradient, the negative Hessian's diagonal, and its block `among`."""
         from mptalg.numeric.kernels.information import derivatives
 
-        table, (rows, count) = self.table, theta.shape
+        statistics, (rows, count) = self.statistics(counts), theta.shape
+        if self._whole_block:
+            table, statistics = self._whole_block.table, statistics.take(self._coupled_cells, 1)
+        else:
+            table = self._table
         gradient, entries = np.empty(theta.shape), np.empty((rows, count + len(table.column)))
         theta = np.ascontiguousarray(theta)
-        derivatives(table, self.statistics(counts), theta, np.empty(rows), gradient, entries)
+        derivatives(table, statistics, theta, np.empty(rows), gradient, entries)
         slot = table.slot[among][:, among]
         return gradient, entries[:, :count], np.where(slot >= 0, entries[:, slot], 0.0)
 
     def draw(self, p: Floats, sizes: Sequence[int], rng: np.random.Generator) -> Floats:
         """A data set for each row of category probabilities."""
         trees = np.split(p, self.tree_start[1:-1], axis=1)
-        shares = (q / np.maximum(q.sum(axis=1, keepdims=True), 1e-300) for q in trees)
+        shares = (q / np.maximum(q.sum(axis=1, keepdims=True), _TINY) for q in trees)
         return np.hstack([rng.multinomial(n, q) for n, q in zip(sizes, shares)]).astype(np.float64)
 
     def maximise(self, counts: Floats, search: Search = Search()) -> Optimum:  # noqa: B008
