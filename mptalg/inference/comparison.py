@@ -273,13 +273,12 @@ class _Margins(NamedTuple):
         needed, lead = np.maximum(shift, 0) + _SLACK + noise, fia.scores.differences()
         lead[winner] = np.inf
         rival = rows, (lead - needed).argmin(axis=1)
-        return cls(lead[rival], needed[rival], ~unknown.any(axis=1))
+        return cls(lead[rival], needed[rival], np.asarray(~unknown.any(axis=1)))
 
 
 def cube_gap(fia: Floats, rank: Ints) -> Floats:
     """C_NML − C_FIA of a cube: its faces add 1 to the length of each side."""
-    gap: Floats = rank * np.logaddexp(0, -fia / np.maximum(rank, 1))
-    return gap
+    return np.asarray(rank * np.logaddexp(0, -fia / np.maximum(rank, 1)), np.float64)
 
 
 def _reason(size: float, bound: float, lead: float, needed: float, measured: bool) -> str:

@@ -62,9 +62,7 @@ class Penalties:
         """The largest budget that each design has had, with or without success."""
         self._asked = np.full(len(first), np.inf)
         """The least tolerance that it has been tried with."""
-        self._fractional = np.zeros(len(first), np.bool_)
-        if measure == "nml":
-            self._fractional = (self._sizes % 1 > 0).any(axis=1)
+        self._fractional = np.asarray((self._sizes % 1 > 0).any(axis=1) & (measure == "nml"))
         self._quick = True
         """Whether exact values have come cheaply so far."""
 

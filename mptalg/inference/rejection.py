@@ -184,8 +184,14 @@ class Simulation:
             counts = by_inversion(self.restricted, self.p, self.sizes, _turned(u, self._effect()))
             distinct, index = np.unique(counts, axis=0, return_inverse=True)
             ratio = self._ratio(distinct)
-            found = ratio.delta_g2, ratio.chi_square_p, ratio.needs_bootstrap, ratio.converged
-            return _Studies(*(x[index.ravel()] for x in (*found, ratio.inner.probabilities)))
+            index = index.ravel()
+            return _Studies(
+                ratio.delta_g2[index],
+                ratio.chi_square_p[index],
+                ratio.needs_bootstrap[index],
+                ratio.converged[index],
+                ratio.inner.probabilities[index],
+            )
 
         each = LANES * max(1, min(_MOST_EACH, _CELLS // len(self.p) // _REPLICATES) // LANES)
         batches = work.slices(count, each * _REPLICATES)
