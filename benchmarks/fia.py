@@ -7,6 +7,7 @@ import sys
 import mptalg
 from benchmarks import common
 from benchmarks.models import CASES
+from mptalg.language.printer import constraint_texts
 
 TOL, SEEDS = 1e-3, 5
 
@@ -24,6 +25,15 @@ def peer(case):
     return cpu, math.hypot(*widths) / 2 / 1.96, common.process(*common.r_command(call), repeats=1)
 
 
+def files_of(model):
+    """The equations and their restrictions. An export would build the orders into the equations."""
+    path, _ = common.exported(mptalg.Model(model.trees, model.labels), ".eqn")
+    if not model.constraints:
+        return path, None
+    path.with_suffix(".restr").write_text("\n".join(constraint_texts(model, str)))
+    return path, str(path.with_suffix(".restr"))
+
+
 def ours(path, restrictions, n):
     results = []
     for seed in range(SEEDS):
@@ -38,8 +48,7 @@ def main():
     )  # fmt: skip
     ratios = []
     for case in CASES:
-        path, restrictions = common.exported(case.model, ".eqn")
-        restrictions = None if restrictions == "NULL" else restrictions.strip('"')
+        path, restrictions = files_of(case.model)
         run = functools.partial(ours, path, restrictions, case.n)
         run()
         results, cpu, wall = common.timed(run)
