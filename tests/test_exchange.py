@@ -100,21 +100,32 @@ def test_an_order_that_cannot_be_built_in_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-# Each line of the job file has a model, its restrictions and counts.
+# Each line of the job file has a model, its restrictions, counts and our estimates.
 _IN_R = r"""
 suppressMessages({library(MPTinR); library(TreeBUGS)})
 for (job in strsplit(readLines(commandArgs(TRUE)[1]), "\t")) {
   restrictions <- if (job[2] != "-") job[2]
   counts <- as.numeric(strsplit(job[3], " ")[[1]])
   set.seed(1)
-  capture.output(fit <- suppressMessages(suppressWarnings(fit.mpt(
-    counts, job[1], restrictions, n.optim = 5, fit.aggregated = FALSE, show.messages = FALSE))))
+  if (length(counts) <= 60) {
+    capture.output(fit <- suppressMessages(suppressWarnings(fit.mpt(
+      counts, job[1], restrictions, n.optim = 5, fit.aggregated = FALSE, show.messages = FALSE))))
+    g2 <- fit$goodness.of.fit$G.Squared
+  } else {
+    # MPTinR takes too long to fit these, so its reading of them is evaluated at our estimates.
+    pairs <- matrix(strsplit(job[4], " ")[[1]], 2)
+    at <- as.list(setNames(as.numeric(pairs[2, ]), pairs[1, ]))
+    trees <- MPTinR:::.get.mpt.model(job[1], "easy")
+    p <- unlist(lapply(trees, function(tree) sapply(tree, eval, at)))
+    n <- ave(counts, rep(seq_along(trees), lengths(trees)), FUN = sum)
+    g2 <- 2 * sum(counts * log(counts / (n * p)))
+  }
   free <- NA
   if (endsWith(job[1], ".eqn")) {
     found <- TreeBUGS:::thetaHandling(readEQN(job[1]), restrictions)
     free <- length(unique(found$SubPar$theta))
   }
-  cat(format(fit$goodness.of.fit$G.Squared, digits = 12), free, "\n")
+  cat(format(g2, digits = 12), free, "\n")
 }
 """
 
@@ -143,13 +154,16 @@ def test_mptinr_and_treebugs_read_the_same_model(tmp_path):
         at = np.sort(rng.uniform(0.2, 0.8, len(model.parameters)))
         free = mptalg.Model(model.resolved, model.labels)
         counts = 1 + rng.poisson(300 * np.array(free.probabilities(at), float))
+        fit = mptalg.fit(model, counts)
+        estimates = " ".join(f"{x} {v}" for x, v in next(fit.rows())["estimates"].items())
         for suffix in ".eqn", ".model":
             path, *beside = mptalg.save(model, tmp_path / f"m{k}{suffix[1]}{suffix}")
             sorts = suffix == ".eqn" and model.file_order
             row = counts[list(column_orders(model).sorted)] if sorts else counts
-            jobs.append(f"{path}\t{beside[0] if beside else '-'}\t{' '.join(map(str, row))}\n")
+            fields = path, beside[0] if beside else "-", " ".join(map(str, row)), estimates
+            jobs.append("\t".join(map(str, fields)) + "\n")
             size = str(len(model.parameters)) if suffix == ".eqn" else "NA"
-            expected.append((path.name, model.name, mptalg.fit(model, counts).g2[0], size))
+            expected.append((path.name, model.name, fit.g2[0], size))
     (tmp_path / "jobs").write_text("".join(jobs))
     command = ["Rscript", "-e", "source(commandArgs(TRUE)[2])", "jobs", "check.R"]
     (tmp_path / "check.R").write_text(_IN_R)
