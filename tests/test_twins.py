@@ -86,6 +86,7 @@ def test_a_rare_branch_is_not_measured_by_a_model_that_only_seems_equivalent():
         (f"{THREE_CLASSES} where 0.2 < a < 0.52, 0.48 < b < 0.8, c > 0.9", "numerical"),
         (f"{THREE_CLASSES} where 0.2 < a < 0.502, 0.498 < b < 0.8, c > 0.9", "numerical"),
         ("a ? (a ? (a ? Y : X) : Y) : Y where a < 0.667", "numerical"),
+        ("a ? (a ? (a ? Y : X) : Y) : Y where a < 0.66668", "numerical"),
         ("a ? (a ? (a ? Y : X) : Y) : Y where 0.6666 < a < 0.6667", "numerical"),
     ],
 )

@@ -141,9 +141,7 @@ def _maps_into(symmetry: Symmetry, source: Constraints, target: Constraints) -> 
         pair = (high.name, low.name) if low.flipped else (low.name, high.name)
         return pair in source.on(pair).order
 
-    return all(
-        implied(_image(symmetry, r.left), _image(symmetry, r.right)) for r in target.relations()
-    )
+    return all(implied(_image(symmetry, x), _image(symmetry, y)) for x, y in target.inequalities())
 
 
 def _image(symmetry: Symmetry, side: Operand) -> Image | Fraction:
@@ -165,9 +163,9 @@ def symmetric_pair(
         return 1 - side if mirrored else side
 
     relations = []
-    for relation in constraints.relations():
+    for lower, higher in constraints.inequalities():
         for move in {}, symmetry:
-            low, high = _image(move, relation.left), _image(move, relation.right)
+            low, high = _image(move, lower), _image(move, higher)
             relations.append(Relation(signed(low, False), "<", signed(high, False)))
             relations.append(Relation(signed(high, True), "<", signed(low, True)))
     if (both := _with(Constraints(), *relations)) is None:

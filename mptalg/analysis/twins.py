@@ -28,8 +28,9 @@ _MEASURE_BUDGET, _FACES_BUDGET = 3e9, 1e9
 _MOST_MISSED = 0.02
 # Points near the faces: in one batch, and the batches for each unknown parameter of a block.
 _BATCH, _BATCHES = 1024, 2
-# The chances that a coordinate of such a point is near a face, and the powers of ten of how near.
-_NEAR_CHANCES, _NEAR_POWERS = (0.1, 0.3, 0.6, 1.0), (-4.0, -0.5)
+# Each such point draws the chance that a coordinate is near a face, and the power of ten of its
+# least distance: shallow ones reach a corner in many coordinates at once, deep ones a thin sliver.
+_NEAR_CHANCES, _DEEPEST_POWERS, _SHALLOWEST_POWER = (0.1, 0.3, 0.6, 1.0), (-2, -4, -7), -0.5
 # A parameter that differs between twins by this share of the largest difference is shown as equal.
 _UNMOVED = 1e-4
 # More of the equal parameters would bury those that differ.
@@ -85,7 +86,8 @@ def _near_faces(model: Model, blocks: Sequence[Block], rng: np.random.Generator)
     for block in blocks:
         spent = 0.0
         for _ in range(_BATCHES * len(block.names)):
-            u, gap = rng.random(shape), 10 ** rng.uniform(*_NEAR_POWERS, shape)
+            deepest = rng.choice(_DEEPEST_POWERS, _BATCH)
+            u, gap = rng.random(shape), 10 ** rng.uniform(deepest, _SHALLOWEST_POWER, shape)
             near = rng.random(shape) < rng.choice(_NEAR_CHANCES, _BATCH)
             theta = placed(region, np.where(near, np.where(u < 0.5, gap, 1 - gap), u))
             fibres = block.fibres(theta, FIRST_STARTS, rng)
