@@ -68,6 +68,14 @@ class Design:
         return tuple(trees), self.sizes, relations
 
 
+def alike(parts: Sequence[Design]) -> list[list[Design]]:
+    """Groups that differ only in their names, and so need to be computed only once."""
+    groups: dict[Hashable, list[Design]] = {}
+    for part in parts:
+        groups.setdefault(part.shape if len(parts) > 1 else None, []).append(part)
+    return list(groups.values())
+
+
 def unlabelled(nodes: Nodes) -> Nodes:
     """The nodes with their categories numbered by first appearance."""
     numbers: dict[str, str] = {}

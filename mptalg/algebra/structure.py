@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from mptalg.algebra.design import Design, unlabelled
 from mptalg.algebra.recover import recovered
@@ -19,22 +19,48 @@ Joins: TypeAlias = list[Fork | Design]
 """Forks and the parts that they join, in prefix order."""
 
 
+class Split(NamedTuple):
+    """The independent parts of a design, and the rules that led to them."""
+
+    parts: list[Design]
+    merged: list[tuple[str, list[str]]]
+    """A tree's name, and categories of it that became one."""
+    extended: list[tuple[str, int]]
+    """A tree's name, and the number of trees that follow one another in it."""
+    repeated: list[tuple[Tree, int]]
+    """A tree of a part, and the number of its copies."""
+
+
 def independent_parts(design: Design) -> list[Design]:
     """Designs without common parameters, whose complexities add up."""
-    sizes: dict[Nodes, float] = {}
+    return split(design).parts
+
+
+def split(design: Design) -> Split:
+    found, samples = Split([], [], [], []), dict[Nodes, list[float]]()
     for tree, size in design.trees:
-        for factor in _factors(_without_idle_forks(_merge_proportional(recovered(tree)))):
+        nodes, merged = _merge_proportional(recovered(tree))
+        factors = list(_factors(_without_idle_forks(nodes)))
+        found.merged.extend((tree.name, labels) for labels in merged)
+        if len(factors) > 1:
+            found.extended.append((tree.name, len(factors)))
+        for factor in factors:
             # Equal trees are one larger sample. With the product rule this is Proposition 8.
-            key = unlabelled(factor)
-            sizes[key] = sizes.get(key, 0) + size
-    trees = [(Tree(str(k), nodes), size) for k, (nodes, size) in enumerate(sizes.items())]
+            samples.setdefault(unlabelled(factor), []).append(size)
+    trees = [(Tree(str(k), nodes), sum(sizes)) for k, (nodes, sizes) in enumerate(samples.items())]
+    found.repeated.extend(
+        (tree, len(sizes))
+        for (tree, _), sizes in zip(trees, samples.values())
+        if len(sizes) > 1 and tree.parameters
+    )
     constraints = design.model.constraints
     links: list[list[int | str]] = [[k, *tree.parameters] for k, (tree, _) in enumerate(trees)]
     parts = [
         [trees[k] for k in members if isinstance(k, int) and trees[k][0].parameters]
         for members in connected([*links, *constraints.order])
     ]
-    return [Design.of_trees(part, constraints) for part in parts if part]
+    found.parts.extend(Design.of_trees(part, constraints) for part in parts if part)
+    return found
 
 
 def is_saturated(tree: Tree) -> bool:
@@ -53,14 +79,15 @@ def proportional_labels(tree: Tree) -> dict[str, str]:
     }
 
 
-def _merge_proportional(tree: Tree) -> Nodes:
+def _merge_proportional(tree: Tree) -> tuple[Nodes, list[list[str]]]:
     """Categories in a constant ratio tell nothing apart (the equality case of Proposition 3)."""
     if is_saturated(tree):
-        return tree.nodes
+        return tree.nodes, []
     merged = proportional_labels(tree)
-    if all(label == first for label, first in merged.items()):
-        return tree.nodes
-    return relabel(tree.nodes, lambda label: merged.get(label, label))
+    groups = connected([first, label] for label, first in merged.items() if label != first)
+    if not groups:
+        return tree.nodes, []
+    return relabel(tree.nodes, lambda label: merged.get(label, label)), groups
 
 
 def _without_idle_forks(nodes: Nodes) -> Nodes:

@@ -23,7 +23,7 @@ from mptalg.numeric.fit.optimum import Likelihood
 from mptalg.symbolic.rank import generic_rank
 
 # In nominal nanoseconds: for all candidates that fail, and for setting one up.
-_BUDGET, _PER_BRANCH = 5e9, 5e4
+BUDGET, _PER_BRANCH = 5e9, 5e4
 # Fits that take longer than this get fewer starts, down to this share, which risks only a false no.
 _QUICK_FIT, _LEAST_EFFORT = 1e6, 0.06
 # A parameter in more trees than this is shared by conditions, and is seldom the one to fix.
@@ -43,7 +43,7 @@ class ReductionSearch(NamedTuple):
     """False if none was found, and the budget ended or a candidate stayed undecided."""
 
 
-def reduce(model: Model, lossless: bool = True) -> ReductionSearch:
+def reduce(model: Model, lossless: bool = True, budget: float = BUDGET) -> ReductionSearch:
     """Tie or fix parameters until the rank is full. `lossless` keeps every distribution.
 
     The model must be that of a `Design`. A parameter without any effect is fixed silently.
@@ -64,7 +64,7 @@ def reduce(model: Model, lossless: bool = True) -> ReductionSearch:
                 continue
             seen.add(key)
             spent += _PER_BRANCH * current.size
-            if spent > _BUDGET:
+            if spent > budget:
                 complete = False
                 break
             try:

@@ -12,8 +12,9 @@ import sympy
 from mptalg.core.polynomial import Polynomial
 from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.formulas import Formula, Ratio, Variable, variables_of
-from mptalg.symbolic.polynomials import Poly, Ring, fraction
-from mptalg.symbolic.products import Irreducible, Product, Products
+from mptalg.symbolic.polynomials import Poly, Ring
+from mptalg.symbolic.products import Irreducible, Product, Products, cost, number_cost, symbol_count
+from mptalg.symbolic.quantities import Angle, Atom, Base, Gamma, Powers, Root, Size, Sum
 
 Expression: TypeAlias = Any
 """A `sympy.Expr`."""
@@ -25,8 +26,8 @@ _Split: TypeAlias = list[tuple[Product, Product]]
 SYMPY_FACTOR, _SHORTENING = 500, 1e7
 # A longer polynomial would not fit on a page in any form.
 _MOST_TERMS_SHORTENED = 300
-# In symbols. d + a(1−d) reads as two branches, and so should beat 1 − (1−a)(1−d).
-_MINUS_COST, _NUMBER_COST = 1.25, 0.5
+# Past this, Γ is shorter than its digits.
+_LARGEST_GAMMA = 12
 
 
 def named(name: Variable) -> Expression:
@@ -60,6 +61,64 @@ def expression(
     top, *bottom = (products.of(products.ring.of(part)) for part in parts)
     writer = Writer(products.ring, symbols, budget or Budget(math.inf))
     return writer.product(top / bottom[0] if bottom else top)
+
+
+def quantity(powers: Powers, size: Callable[[float], Expression]) -> Expression:
+    """`size` gives the expression of a sample size."""
+    return sympy.Mul(*(base**k for base, k in _collected(powers, size).items()))
+
+
+def complexity(volume: Powers, rank: int, size: Callable[[float], Expression]) -> Expression:
+    """ln(volume) − (r/2) ln 2π, with each sample size in a term ln(n/2π) as in the papers."""
+    sizes = [(base, k) for base, k in volume if _is_size(base)]
+    others = _collected([(base, k) for base, k in volume if not _is_size(base)], size)
+    terms, spare = [], sympy.Rational(rank, 2)
+    for n, k in _collected(sizes, size).items():
+        terms.append(k * sympy.log(times(Fraction(1, 2), [n, 1 / sympy.pi])))
+        spare -= k
+    apart = {x: k for x, k in others.items() if x.free_symbols or isinstance(x, sympy.gamma)}
+    number = sympy.Mul(
+        *(x**k for x, k in others.items() if x not in apart), (2 * sympy.pi) ** -spare
+    )
+    return sympy.Add(*terms, *(k * sympy.log(x) for x, k in apart.items()), sympy.log(number))
+
+
+def _is_size(base: Base) -> bool:
+    """A size, or a weighted sum of sizes."""
+    if isinstance(base, Sum):
+        return all(
+            len(m) == 1 and isinstance(m[0][0], Size) and m[0][1] == 1 for _, m in base.terms
+        )
+    return isinstance(base, Size)
+
+
+def _collected(powers: Powers, size: Callable[[float], Expression]) -> dict[Expression, Expression]:
+    def value(x: Base | Atom) -> Expression:
+        match x:
+            case Size():
+                return size(x.size)
+            case Gamma():
+                return sympy.gamma(sympy.Rational(x.x), evaluate=x.x <= _LARGEST_GAMMA)
+            case Angle():
+                return sympy.asin(sympy.sqrt(sympy.Rational(x.x)))
+            case Root():
+                return sympy.sqrt(sympy.Rational(x.x))
+            case Sum():
+                terms = (
+                    sympy.Mul(sympy.Rational(c), *(value(y) ** k for y, k in m)) for c, m in x.terms
+                )
+                return sympy.Add(*terms)
+        return sympy.Rational(x)
+
+    exponents: dict[Base, Fraction] = {}
+    for base, k in powers:
+        exponents[base] = exponents.get(base, Fraction(0)) + k
+    found: dict[Expression, Expression] = {}
+    for base, k in exponents.items():
+        if k:
+            x = value(base)
+            found[x] = found.get(x, 0) + sympy.Rational(k)
+    return found
 
 
 class Writer:
@@ -98,7 +157,7 @@ class Writer:
         return self._written[factor]
 
     def _expanded(self, poly: Poly) -> Expression:
-        self._budget.spend(SYMPY_FACTOR * (len(poly) + _symbol_count(poly)))
+        self._budget.spend(SYMPY_FACTOR * (len(poly) + symbol_count(poly)))
         terms = self._search.ring.plain(poly)
         return sympy.Add(*(times(c, (self._symbols(x) ** k for x, k in m)) for c, m in terms))
 
@@ -118,7 +177,7 @@ class Writer:
             best = min(splits, key=_split_cost)
         except OutOfBudget:
             return None
-        return best if _split_cost(best) < _cost(poly) else None
+        return best if _split_cost(best) < cost(poly) else None
 
     def _by_monomials(self, poly: Poly, names: Sequence[Variable]) -> _Split:
         products = self._search
@@ -164,23 +223,8 @@ def _is_difference(base: Expression) -> bool:
     return bool(negative) and not (1 - base).is_Symbol
 
 
-def _symbol_count(poly: Poly) -> int:
-    return sum(len(powers) - powers.count(0) for powers in poly.monoms())
-
-
-def _cost(poly: Poly) -> float:
-    """Its symbols, minus signs and numbers. 1−θ costs as much as θ."""
-    if len(poly) == 2 and poly.total_degree() == 1 and sum(poly.coeffs()) == 0:
-        return _symbol_count(poly)
-    return _symbol_count(poly) + sum(_number_cost(fraction(c)) for c in poly.coeffs())
-
-
-def _number_cost(number: Fraction) -> float:
-    return (_MINUS_COST if number < 0 else 0) + (_NUMBER_COST if abs(number) != 1 else 0)
-
-
 def _split_cost(split: _Split) -> float:
     return sum(
-        len(powers.powers) + _number_cost(rest.constant) + sum(_cost(x.poly) for x in rest.powers)
+        len(powers.powers) + number_cost(rest.constant) + sum(cost(x.poly) for x in rest.powers)
         for powers, rest in split
     )

@@ -12,14 +12,16 @@ from fractions import Fraction
 
 import attrs
 
-from mptalg.core.polynomial import Polynomial, Rational
+from mptalg.core.polynomial import Polynomial
 from mptalg.core.recursion import Steps, finish
 from mptalg.symbolic.budget import OutOfBudget
-from mptalg.symbolic.formulas import Variable
+from mptalg.symbolic.formulas import Ratio, Variable
 from mptalg.symbolic.polynomials import CALL, Poly, Ring, exact, fraction
 
 # Nobody can use a longer factor, and the time to factor one grows faster than its length.
-MOST_TERMS = 20_000
+_MOST_TERMS = 20_000
+# In symbols. d + a(1−d) reads as two branches, and so should beat 1 − (1−a)(1−d).
+_MINUS_COST, _NUMBER_COST = 1.25, 0.5
 
 
 @attrs.frozen(eq=False)
@@ -80,7 +82,7 @@ class Products:
         self._slopes: dict[tuple[Irreducible, Variable], Product] = {}
 
     def of(self, poly: Poly) -> Product:
-        if len(poly) > MOST_TERMS:
+        if len(poly) > _MOST_TERMS:
             raise OutOfBudget
         constant, factors = self.ring.factor(poly)
         powers = {}
@@ -118,7 +120,7 @@ class Products:
         for factor, k in product.powers.items():
             for _ in range(k):
                 total = self.ring.times(total, factor.poly)
-            if len(total) > MOST_TERMS:
+            if len(total) > _MOST_TERMS:
                 raise OutOfBudget
         return total
 
@@ -151,12 +153,37 @@ class Products:
                 terms.append(self._slopes[factor, name] * Product(k, {factor: -1}))
         return product * self.sum(terms)
 
-    def value(self, product: Product, point: Mapping[Variable, Rational]) -> Fraction:
-        values = [exact(point.get(x, 0)) for x in self.ring.variables]
-        total = product.constant
+    def fraction(self, product: Product) -> tuple[Poly, Poly]:
+        """The numerator and the denominator."""
+        bottom = Product(1, {factor: -k for factor, k in product.powers.items() if k < 0})
+        return self.expand(product * bottom), self.expand(bottom)
+
+    def ratio(self, product: Product) -> Ratio:
+        return Ratio(*map(self.ring.plain, self.fraction(product)))
+
+    def substitute(self, product: Product, name: Variable, top: Poly, bottom: Poly) -> Product:
+        """With top/bottom in the place of this variable."""
         for factor, k in product.powers.items():
-            total *= fraction(factor.poly(*values)) ** k
-        return total
+            if name in factor.variables:
+                scale = self.of(bottom) ** self.ring.degrees(factor.poly)[name]
+                new = self.of(self.ring.substitute(factor.poly, name, top, bottom)) / scale
+                product *= new**k / Product(1, {factor: k})
+        return product
+
+
+def symbol_count(poly: Poly) -> int:
+    return sum(len(powers) - powers.count(0) for powers in poly.monoms())
+
+
+def cost(poly: Poly) -> float:
+    """Its symbols, minus signs and numbers. 1−θ costs as much as θ."""
+    if len(poly) == 2 and poly.total_degree() == 1 and sum(poly.coeffs()) == 0:
+        return symbol_count(poly)
+    return symbol_count(poly) + sum(number_cost(fraction(c)) for c in poly.coeffs())
+
+
+def number_cost(number: Fraction) -> float:
+    return (_MINUS_COST if number < 0 else 0) + (_NUMBER_COST if abs(number) != 1 else 0)
 
 
 def _shared(terms: Sequence[Product]) -> Product:

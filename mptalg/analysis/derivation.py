@@ -1,0 +1,150 @@
+"""The way to a C_FIA, up to the integrals that are left. `fia` and `explain` both take it."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import attrs
+
+from mptalg.algebra.design import Design, alike
+from mptalg.analysis import reduction
+from mptalg.core.constraints import relations_text
+from mptalg.core.model import Model
+from mptalg.errors import listing
+from mptalg.symbolic.budget import Budget, OutOfBudget
+from mptalg.symbolic.closed_forms import ClosedForm, closed_form
+from mptalg.symbolic.decomposition import Step, decompose, undivided
+from mptalg.symbolic.quantities import Powers, UnknownSize
+from mptalg.symbolic.rank import entangled, generic_rank
+
+# Operations for one part: about the time of a small integral, and about a fifth of a second.
+_QUICK_OPERATIONS, _THOROUGH_OPERATIONS = 2 * 10**5, 8 * 10**6
+# For all parts together, so many times that of one.
+_PARTS = 4
+# The determinant of so few parameters takes less time than setting up their integral.
+_FEW_PARAMETERS = 2
+# Binomials with as many parameters are mostly threshold models, which only order them.
+_FEW_BINOMIALS = 4
+
+
+class Effort(enum.Enum):
+    """How hard to look for closed forms."""
+
+    NONE = enum.auto()
+    """No shortcut at all. Only a design without full rank is reduced."""
+    QUICK = enum.auto()
+    """Only where that is likely to take less time than the integral."""
+    THOROUGH = enum.auto()
+
+
+class Remainder(NamedTuple):
+    """A part that has to be integrated, and the number of parts that are like it, itself included."""
+
+    design: Design
+    rank: int
+    copies: int
+    converged: bool = True
+    """For one without full rank, whether the search for an identified equivalent did."""
+
+
+@attrs.define
+class Derivation:
+    """The volume is the product of the steps' factors and the volumes of the remainders."""
+
+    rank: int
+    steps: list[Step] = attrs.Factory(list)
+    remainders: list[Remainder] = attrs.Factory(list)
+    notes: list[str] = attrs.Factory(list)
+    """How parts that are not identified were measured."""
+    reductions: list[tuple[Model, Model]] = attrs.Factory(list)
+    """Parts without full rank, each with the model that was taken as its equivalent."""
+    complete: bool = True
+    """Whether no search for a closed form ran out of its budget."""
+
+    @property
+    def factors(self) -> Powers:
+        return [power for step in self.steps for power in step.factor or ()]
+
+
+def derive(design: Design, effort: Effort, reducing: float = reduction.BUDGET) -> Derivation:
+    """`reducing` is the budget of the searches for identified equivalents."""
+    search = _Search(effort, reducing)
+    search.derivation.rank = search.add(design, copies=1, named=True)
+    return search.derivation
+
+
+class _Search:
+    def __init__(self, effort: Effort, reducing: float) -> None:
+        self.derivation, self._effort, self._reducing = Derivation(rank=0), effort, reducing
+        self._operations = _QUICK_OPERATIONS if effort is Effort.QUICK else _THOROUGH_OPERATIONS
+        self._budget = Budget(_PARTS * self._operations)
+
+    def add(self, design: Design, copies: int, named: bool) -> int:
+        """The steps and remainders of so many copies of a design. Returns the rank of one."""
+        volume = undivided(design) if self._effort is Effort.NONE else decompose(design, named)
+        for step in volume.steps:
+            self._record(step, copies)
+        # Unknown sizes count as equal, but their formulas differ.
+        unknown = any(isinstance(size, UnknownSize) for size in design.sizes)
+        for group in [[part] for part in volume.parts] if unknown else alike(volume.parts):
+            self._measure(group, copies * len(group))
+        return volume.rank
+
+    def _record(self, step: Step, copies: int) -> None:
+        if copies > 1:
+            factor = step.factor and [(base, k * copies) for base, k in step.factor]
+            step = Step(step.rule, f"{step.reason}, in each of {copies} alike parts", factor)
+        self.derivation.steps.append(step)
+
+    def _measure(self, group: Sequence[Design], copies: int) -> None:
+        design, derivation = group[0], self.derivation
+        rank = generic_rank(design.equations, design.parameters).rank
+        if found := self._closed_form(design, rank):
+            reason = f"{listing(design.parameters)}: {found.reason}"
+            self._record(Step(found.rule, reason, found.volume), copies)
+            if found.note and found.note not in derivation.notes:
+                derivation.notes.append(found.note)
+        elif rank < len(design.parameters):
+            self._reduce(group, rank, copies)
+        elif design.parameters:
+            derivation.remainders.append(Remainder(design, rank, copies))
+
+    def _closed_form(self, design: Design, rank: int) -> ClosedForm | None:
+        if self._effort is Effort.NONE or (self._effort is Effort.QUICK and not _promising(design)):
+            return None
+        try:
+            return closed_form(design, rank, self._budget.part(self._operations))
+        except OutOfBudget:
+            self.derivation.complete = False
+            return None
+
+    def _reduce(self, group: Sequence[Design], rank: int, copies: int) -> None:
+        design, derivation = group[0], self.derivation
+        found, converged = reduction.reduce(design.model, budget=self._reducing)
+        if found is None:
+            derivation.remainders.append(Remainder(design, rank, copies, converged))
+            # So many parts that fail take twice the budget of one at most.
+            self._reducing /= 2
+            return
+        relations = []
+        for part in group:
+            names = dict(zip(design.parameters, part.parameters))
+            relations += [relation.renamed(names.__getitem__) for relation in found.relations]
+        text = f"not identified; measured as the equivalent model where {relations_text(relations)}"
+        derivation.notes.append(text)
+        derivation.steps.append(Step("Equivalence, as in Proposition 1", text))
+        derivation.reductions.append((design.model, found.model))
+        self.add(Design.of(found.model, design.sizes), copies, named=False)
+
+
+def _promising(design: Design) -> bool:
+    """Whether a closed form is likely, or the search for one is over at once."""
+    count, trees = len(design.parameters), len(design.sizes)
+    binomials = len(design.equations) == 2 * trees
+    return (
+        count <= _FEW_PARAMETERS
+        or (binomials and (trees == 1 or count == trees <= _FEW_BINOMIALS))
+        or not entangled(design.equations)
+    )

@@ -1,0 +1,250 @@
+"""The formulas of a model, each computed when it is first asked for. This module loads SymPy."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
+
+import sympy
+
+from mptalg.algebra.design import Design
+from mptalg.analysis import equivalence
+from mptalg.analysis.derivation import Derivation, Effort, Remainder, derive
+from mptalg.core import polynomial
+from mptalg.core.evidence import Evidence, weakest
+from mptalg.core.model import Model
+from mptalg.errors import MptError, listing, plural
+from mptalg.symbolic import expressions, functions
+from mptalg.symbolic.budget import Budget, OutOfBudget
+from mptalg.symbolic.expressions import SYMPY_FACTOR, Expression, Writer
+from mptalg.symbolic.formulas import Formula, Ratio, Variable
+from mptalg.symbolic.inequalities import inequalities
+from mptalg.symbolic.information import Information, size_variable
+from mptalg.symbolic.invariants import invariants
+from mptalg.symbolic.inverses import inverse
+from mptalg.symbolic.quantities import UnknownSize
+from mptalg.symbolic.rank import generic_rank
+
+_Value = TypeVar("_Value")
+
+# Operations for computing one kind of formula, and as many for writing it: half a second each.
+_OPERATIONS = 15 * 10**6
+# Nominal nanoseconds for identified equivalents that fail. `fia` goes on for longer.
+_REDUCING = 3e8
+# SymPy goes through every entry of a matrix that it prints or compares.
+_MOST_MATRIX_ROWS = 300
+_TOO_LARGE = "too large for the budget"
+
+
+class Found(NamedTuple, Generic[_Value]):
+    value: _Value
+    gap: str | None = None
+    """What is missing from it because it is too large or was not found."""
+
+
+class Line(NamedTuple):
+    """A step of the derivation."""
+
+    text: str
+    factor: Expression | None = None
+    """What it contributes to the Fisher volume."""
+
+
+class Formulas:
+    """Without `sizes`, they are symbols."""
+
+    def __init__(self, model: Model, sizes: Sequence[float] | None) -> None:
+        self.model, self._given = model, sizes
+        names = Counter([*model.parameters, *model.categories])
+        if twice := [name for name, uses in names.items() if uses > 1]:
+            raise MptError(
+                f"{listing(twice)} would be the symbol of two things", help="rename one of them"
+            )
+        self._categories = model.categories
+        self.sizes: dict[str, Expression] = {}
+        for k, tree in enumerate(model.layout):
+            name = f"n_{tree}"
+            while name in names:
+                name += "_"
+            names[name] = 1
+            self.sizes[tree] = sympy.Symbol(name) if sizes is None else _number(sizes[k])
+        self._unknown = {size_variable(k): n for k, n in enumerate(self.sizes.values())}
+
+    def symbol(self, x: Variable) -> Expression:
+        if isinstance(x, int):
+            return sympy.Symbol(self._categories[x])
+        return self._unknown[x] if x in self._unknown else sympy.Symbol(x)
+
+    def _written(self, formulas: Sequence[Formula | Ratio]) -> list[Expression]:
+        """As many of the first ones as the budget allows."""
+        budget, found = Budget(_OPERATIONS), []
+        with contextlib.suppress(OutOfBudget):
+            for formula in formulas:
+                found.append(expressions.expression(formula, self.symbol, budget))
+        return found
+
+    @cached_property
+    def rank(self) -> int:
+        return generic_rank(self.model.equations, self.model.parameters).rank
+
+    @cached_property
+    def probabilities(self) -> Found[dict[str, Expression]]:
+        budget, found = Budget(2 * _OPERATIONS), {}
+        for category, equation in zip(self._categories, self.model.equations):
+            with contextlib.suppress(OutOfBudget):
+                budget.spend(SYMPY_FACTOR * sum(1 + len(factors) for _, factors in equation))
+                found[category] = expressions.branches(polynomial.collect(equation))
+        missing = len(self._categories) - len(found)
+        return Found(found, f"{missing:,} of them are {_TOO_LARGE}" if missing else None)
+
+    def _information(self) -> tuple[Information, Writer]:
+        information = Information(self.model, self._given, Budget(_OPERATIONS))
+        ring = information.products.ring
+        return information, Writer(ring, self.symbol, Budget(_OPERATIONS), list(self._unknown))
+
+    @cached_property
+    def fisher(self) -> Found[Expression | None]:
+        count = len(self.model.parameters)
+        if count > _MOST_MATRIX_ROWS:
+            return Found(None, f"it has more than {_MOST_MATRIX_ROWS} rows")
+        entries = {}
+        try:
+            information, writer = self._information()
+            for (r, s), terms in information.matrix().items():
+                entries[r, s] = entries[s, r] = sympy.Add(*map(writer.product, terms))
+        except OutOfBudget:
+            return Found(None, f"it is {_TOO_LARGE}")
+        return Found(sympy.ImmutableMatrix(sympy.SparseMatrix(count, count, entries)))
+
+    @cached_property
+    def determinant(self) -> Found[Expression | None]:
+        if self.rank < len(self.model.parameters):
+            return Found(sympy.S.Zero)
+        try:
+            information, writer = self._information()
+            return Found(writer.product(information.determinant()))
+        except OutOfBudget:
+            return Found(None, f"it is {_TOO_LARGE}")
+
+    @cached_property
+    def inverse(self) -> Found[dict[str, Expression]]:
+        found = inverse(self.model)
+        written = dict(zip(found.formulas, self._written(list(found.formulas.values()))))
+        if found.complete and len(written) == len(found.formulas):
+            return Found(written)
+        missing = [x for x in self.model.parameters if x not in written]
+        return Found(written, f"none was found within the budget for {listing(missing)}")
+
+    @cached_property
+    def _functions(self) -> functions.Functions | None:
+        """Those beside the parameters that are identified themselves."""
+        known = inverse(self.model).fixed
+        if len(known) == len(self.model.parameters):
+            return functions.Functions([], complete=True)
+        try:
+            return functions.identified_functions(self.model, known, Budget(_OPERATIONS))
+        except OutOfBudget:
+            return None
+
+    @cached_property
+    def identified_functions(self) -> Found[list[Expression]]:
+        known = inverse(self.model).fixed
+        found = [sympy.Symbol(x) for x in self.model.parameters if x in known]
+        if self._functions is None:
+            return Found(found, f"the functions of the other parameters are {_TOO_LARGE}")
+        others = self._written([item.function for item in self._functions.found])
+        if len(others) < len(self._functions.found):
+            return Found(found + others, f"further ones are {_TOO_LARGE}")
+        gap = None if self._functions.complete else "the budget ended; fewer or shorter ones may do"
+        return Found(found + others, gap)
+
+    @cached_property
+    def estimators(self) -> list[tuple[Expression, Expression]]:
+        """The identified functions that are no parameters, each with its formula."""
+        found = self._functions.found if self._functions else []
+        written = self._written([ratio for item in found for ratio in item])
+        return list(zip(written[::2], written[1::2]))
+
+    @cached_property
+    def invariants(self) -> Found[list[Expression]]:
+        found = invariants(self.model)
+        written = self._written(found.formulas)
+        if len(written) >= found.codimension:
+            return Found(written)
+        return Found(
+            written, f"{len(written):,} of {found.codimension:,} were found within the budget"
+        )
+
+    @cached_property
+    def inequalities(self) -> Found[list[Expression]]:
+        shares: list[Ratio] = []
+        if self._functions:
+            with contextlib.suppress(OutOfBudget):
+                budget = Budget(_OPERATIONS / 2)
+                for share in functions.shares(self.model, self._functions.found, budget):
+                    shares.append(share)
+        found = inequalities(self.model, shares)
+        written = self._written(found.formulas)
+        complete = found.complete and len(written) == len(found.formulas)
+        return Found(written, None if complete else "the model may have further ones")
+
+    @cached_property
+    def _derivation(self) -> Derivation:
+        unknown = [UnknownSize((k,)) for k in range(len(self.sizes))]
+        design = Design.of(self.model, unknown if self._given is None else self._given)
+        return derive(design, Effort.THOROUGH, _REDUCING)
+
+    def _size(self, size: float) -> Expression:
+        if isinstance(size, UnknownSize):
+            return sympy.Add(*(self._unknown[size_variable(k)] for k in size.trees))
+        return _number(size)
+
+    @cached_property
+    def fia(self) -> Found[Expression | None]:
+        found = self._derivation
+        if not found.remainders:
+            return Found(expressions.complexity(found.factors, found.rank, self._size))
+        converged = found.complete and all(part.converged for part in found.remainders)
+        return Found(None, None if converged else "no closed form was found within the budget")
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """What the derivation rests on. Only an identified equivalent can lack a proof."""
+        answers = (equivalence.nested(*pair) for pair in self._derivation.reductions)
+        return weakest(*(answer.evidence for answer in answers))
+
+    @cached_property
+    def derivation(self) -> list[Line]:
+        return list(self._lines(self._derivation))
+
+    def _lines(self, found: Derivation) -> Iterator[Line]:
+        yield Line(
+            "Equation 6: C_FIA = ln V − (r/2) ln 2π, where V is the Fisher volume of the model's "
+            f"distributions for the whole sample, and the rank r is {found.rank}"
+        )
+        for rule, reason, factor in found.steps:
+            yield Line(f"{rule}: {reason}", factor and expressions.quantity(factor, self._size))
+        if found.reductions and self.evidence != Evidence.PROVED:
+            yield Line("Proposition 1: the equivalence rests on a numerical search, not on a proof")
+        for part in found.remainders:
+            yield Line(f"Equation 6, left to integrate: {_remainder_text(part)}")
+
+
+def _remainder_text(part: Remainder) -> str:
+    names = part.design.parameters
+    text = f"{plural(part.rank, 'dimension')}, in {listing(names)}"
+    if part.copies > 1:
+        text += f", once for {part.copies} alike parts"
+    if part.rank < len(names):
+        within = "" if part.converged else " within the budget"
+        text += f"; not identified, and no identified equivalent was found{within}"
+    return text
+
+
+def _number(size: float) -> Expression:
+    """2.5 stays 5/2, and 0.1 is not its binary neighbour."""
+    return sympy.Rational(Fraction(str(size)))

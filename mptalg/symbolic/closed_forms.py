@@ -1,0 +1,102 @@
+"""The Fisher volume of a design that no proposition splits, where algebra gives it.
+
+Each way measures the set of distributions, or first proves that the parameters cover it once.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import attrs
+
+from mptalg.algebra import symmetry
+from mptalg.algebra.design import Design
+from mptalg.core.constraints import number_text, relations_text, solve
+from mptalg.core.model import Model
+from mptalg.errors import plural
+from mptalg.symbolic.budget import Budget
+from mptalg.symbolic.coverage import binomial_reach, covered_region
+from mptalg.symbolic.elementary import is_elementary, root_integral
+from mptalg.symbolic.formulas import Variable
+from mptalg.symbolic.information import Information, size_variable
+from mptalg.symbolic.inverses import quick_inverse
+from mptalg.symbolic.quantities import HALF, Powers, Size, UnknownSize, arc, multinomial
+
+
+class ClosedForm(NamedTuple):
+    rule: str
+    reason: str
+    volume: Powers
+    note: str | None = None
+    """For a design that is not identified, how that was allowed for."""
+
+
+def closed_form(design: Design, rank: int, budget: Budget) -> ClosedForm | None:
+    """It raises `OutOfBudget`."""
+    if len(design.equations) == 2 and (found := _by_reach(design, budget)):
+        return found
+    if rank < len(design.parameters):
+        return None
+    return _by_determinant(design, budget) or _by_region(design, budget)
+
+
+def _by_reach(design: Design, budget: Budget) -> ClosedForm | None:
+    if (reach := binomial_reach(design.model, budget)) is None:
+        return None
+    low, high = map(number_text, reach.span)
+    fault = "not identified" if len(design.parameters) > 1 else "many-to-one"
+    return ClosedForm(
+        "Equation 6, on the probability",
+        f"two categories, and the probability of one runs from {low} to {high}",
+        [*arc(*reach.span), (Size(design.sizes[0]), HALF)],
+        f"{fault}; each distribution is counted once"
+        if reach.turns or len(design.parameters) > 1
+        else None,
+    )
+
+
+def _by_determinant(design: Design, budget: Budget) -> ClosedForm | None:
+    unknown = any(isinstance(size, UnknownSize) for size in design.sizes)
+    information = Information(design.model, None if unknown else design.sizes, budget)
+    determinant = information.determinant()
+    if not is_elementary(determinant, design.parameters):
+        return None
+    model, reason, note = design.model, "the determinant factors into elementary integrals", None
+    if not _is_identified(model):
+        found = list(symmetry.symmetries(model.equations, model.parameters))
+        if not (cuts := symmetry.cuts(model.constraints, found)):
+            return None
+        model = attrs.evolve(model, constraints=solve([*model.constraints.relations(), *cuts]))
+        if not _is_identified(model):
+            return None
+        once = f"each distribution is counted once, where {relations_text(cuts)}"
+        reason, note = f"{reason}; by symmetry {once}", f"many-to-one by symmetry; {once}"
+    sizes: dict[Variable, Size] = {
+        size_variable(k): Size(size) for k, size in enumerate(design.sizes) if unknown
+    }
+    products = information.products
+    volume = root_integral(determinant, products, model.parameters, model.constraints, sizes)
+    return ClosedForm("Equation 6", reason, volume, note) if volume else None
+
+
+def _is_identified(model: Model) -> bool:
+    return quick_inverse(model).fixed >= set(model.parameters)
+
+
+def _by_region(design: Design, budget: Budget) -> ClosedForm | None:
+    model = design.model
+    if len(model.parameters) < len(model.cells) - len(model.trees):
+        return None
+    inverse = quick_inverse(model).formulas
+    region = len(inverse) == len(model.parameters) and covered_region(model, inverse, budget)
+    if not region:
+        return None
+    whole = [x for tree, n in design.trees for x in multinomial(len(tree.labels), n)]
+    orders = plural(region.relations, "order or bound", "orders and bounds")
+    return ClosedForm(
+        "Equation 6, on the probabilities",
+        f"its inverse shows that it has all distributions, but for {orders} on their probabilities"
+        if region.relations
+        else "its inverse shows that it has all distributions",
+        [*whole, *region.share],
+    )
