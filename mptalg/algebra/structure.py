@@ -23,8 +23,8 @@ class Split(NamedTuple):
     """The independent parts of a design, and the rules that led to them."""
 
     parts: list[Design]
-    merged: list[tuple[str, list[str]]]
-    """A tree's name, and categories of it that became one."""
+    merged: list[tuple[str, list[list[str]]]]
+    """A tree's name, and its groups of categories that became one."""
     extended: list[tuple[str, int]]
     """A tree's name, and the number of trees that follow one another in it."""
     repeated: list[tuple[Tree, int]]
@@ -41,7 +41,8 @@ def split(design: Design) -> Split:
     for tree, size in design.trees:
         nodes, merged = _merge_proportional(recovered(tree))
         factors = list(_factors(_without_idle_forks(nodes)))
-        found.merged.extend((tree.name, labels) for labels in merged)
+        if merged:
+            found.merged.append((tree.name, merged))
         if len(factors) > 1:
             found.extended.append((tree.name, len(factors)))
         for factor in factors:

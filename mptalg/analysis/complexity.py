@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 
 import attrs
 import numpy as np
 
 from mptalg.algebra.compose import where
-from mptalg.algebra.design import Design
+from mptalg.algebra.design import Design, alike
 from mptalg.algebra.structure import independent_parts
+from mptalg.analysis.derivation import Effort, Remainder, derive
 from mptalg.analysis.identification import trade_off_text
-from mptalg.analysis.reduction import reduce
 from mptalg.analysis.twins import doubt_text, search_twins, twins_text
 from mptalg.core.checks import check_choice, generator, positive
-from mptalg.core.constraints import relations_text
 from mptalg.core.model import Model, Sizes
 from mptalg.errors import UnavailableError
 from mptalg.numeric.fia.integral import Estimate, even_sampler, integrate
 from mptalg.numeric.fia.integrand import Integrand
 from mptalg.numeric.fia.overlap import overlap
-from mptalg.numeric.fia.volume import Volume, check_widths, decompose
+from mptalg.numeric.fia.volume import check_widths
 from mptalg.numeric.nml import estimate as nml_estimate
 from mptalg.numeric.nml import exact as nml_exact
 from mptalg.numeric.nml.data_sets import count_text
+from mptalg.symbolic.quantities import ln
 from mptalg.symbolic.rank import generic_rank
 
 FIA_TOL, NML_TOL = 1e-3, 1e-2
@@ -37,6 +37,8 @@ EXACT_BUDGET = 10_000.0
 _NANOSECONDS = 1e9
 # Of the budget, for counting twins. A point costs more there, but most models have one count.
 _COUNTING_SHARE = 0.3
+# Below this tolerance an integral takes longer than any search for a closed form.
+_FINE_TOL = 5e-5
 
 
 @attrs.frozen
@@ -89,54 +91,39 @@ def fia(
     budget = _NANOSECONDS * positive(budget, "the budget")
     design = Design.of(model, sizes)
     check_widths(design)
-    if method == "auto":
-        volume = decompose(design)
-    else:
-        volume = Volume(0.0, generic_rank(design.equations, design.parameters).rank, [design])
-    groups = _alike(volume.parts)
-    notes: list[str] = []
-    estimates = [Estimate(volume.closed - volume.rank / 2 * math.log(2 * math.pi))]
-    for group in groups:
-        share = tol / len(group) / math.sqrt(len(groups))
-        part = _with_full_rank(group, notes)
-        value, error = _log_volume(part, share, rng, budget / len(groups), notes)
-        estimates.append(Estimate(len(group) * value, len(group) * error))
+    effort = Effort.THOROUGH if tol < _FINE_TOL else Effort.QUICK
+    derivation = derive(design, effort if method == "auto" else Effort.NONE)
+    remainders, notes = derivation.remainders, derivation.notes
+    for part in remainders:
+        _require_full_rank(part)
+    estimates = [Estimate(ln(derivation.factors) - derivation.rank / 2 * math.log(2 * math.pi))]
+    for part in remainders:
+        share = tol / part.copies / math.sqrt(len(remainders))
+        value, error = _log_volume(part.design, share, rng, budget / len(remainders), notes)
+        estimates.append(Estimate(part.copies * value, part.copies * error))
     return _total("C_FIA", estimates, "qmc", sizes, tol, notes)
 
 
-def _with_full_rank(group: Sequence[Design], notes: list[str]) -> Design:
-    """The first of these alike parts, or else an equivalent of it that has full rank."""
-    design = group[0]
+def _require_full_rank(part: Remainder) -> None:
+    design = part.design
+    if part.rank == len(design.parameters):
+        return
     trade_offs = generic_rank(design.equations, design.parameters).trade_offs
-    if not trade_offs:
-        return design
-    found, converged = reduce(design.model)
-    if found is None:
-        outcome = (
-            "no equivalent identified model was found"
-            if converged
-            else "the search for an equivalent identified model did not converge"
-        )
-        raise UnavailableError(
-            f"not identified ({'; '.join(map(trade_off_text, trade_offs))}), and {outcome}",
-            help="add a constraint (`check` suggests one), or use C_NML, which needs none",
-        )
-    relations = []
-    for part in group:
-        names = dict(zip(design.parameters, part.parameters))
-        relations += [relation.renamed(names.__getitem__) for relation in found.relations]
-    notes.append(
-        f"not identified; measured as the equivalent model where {relations_text(relations)}"
+    outcome = (
+        "no equivalent identified model was found"
+        if part.converged
+        else "the search for an equivalent identified model did not converge"
     )
-    return Design.of(found.model, design.sizes)
+    raise UnavailableError(
+        f"not identified ({'; '.join(map(trade_off_text, trade_offs))}), and {outcome}",
+        help="add a constraint (`check` suggests one), or use C_NML, which needs none",
+    )
 
 
 def _log_volume(
     design: Design, tol: float, rng: np.random.Generator, budget: float, notes: list[str]
 ) -> Estimate:
     """Of a design with full rank, with each distribution counted once."""
-    if not design.parameters:
-        return Estimate(0.0)
     search = search_twins(design.model)
     twins = search.twins
     if search.cuts:
@@ -186,7 +173,7 @@ def nml(
     tol = positive(NML_TOL if tol is None else tol, "tol")
     budget = _NANOSECONDS * positive(budget, "the budget")
     design = Design.of(model, sizes)
-    groups = _alike([design] if method == "direct" and design.sizes else independent_parts(design))
+    groups = alike([design] if method == "direct" and design.sizes else independent_parts(design))
     reach = budget * (exact_share if method == "auto" else 1) / max(len(groups), 1)
     plans = [
         None if method == "estimate"
@@ -210,14 +197,6 @@ def nml(
             value, error = nml_estimate.estimate(group[0], share, rng, budget / exact.count(None))
         estimates.append(Estimate(len(group) * value, len(group) * error))
     return _total("C_NML", estimates, "estimate", sizes, tol, [])
-
-
-def _alike(parts: Sequence[Design]) -> list[list[Design]]:
-    """Repeated parts are computed once."""
-    groups: dict[Hashable, list[Design]] = {}
-    for part in parts:
-        groups.setdefault(part.shape if len(parts) > 1 else None, []).append(part)
-    return list(groups.values())
 
 
 def _total(

@@ -40,7 +40,7 @@ class Effort(enum.Enum):
 
 
 class Remainder(NamedTuple):
-    """A part that has to be integrated, and the number of parts that are like it, itself included."""
+    """A part that has to be integrated, and stands for so many alike ones."""
 
     design: Design
     rank: int

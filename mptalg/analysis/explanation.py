@@ -181,13 +181,13 @@ class Formulas:
 
     @cached_property
     def inequalities(self) -> Found[list[Expression]]:
-        shares: list[Ratio] = []
+        gaps: list[Ratio] = []
         if self._functions:
             with contextlib.suppress(OutOfBudget):
                 budget = Budget(_OPERATIONS / 2)
-                for share in functions.shares(self.model, self._functions.found, budget):
-                    shares.append(share)
-        found = inequalities(self.model, shares)
+                for gap in functions.gaps(self.model, self._functions.found, budget):
+                    gaps.append(gap)
+        found = inequalities(self.model, gaps)
         written = self._written(found.formulas)
         complete = found.complete and len(written) == len(found.formulas)
         return Found(written, None if complete else "the model may have further ones")

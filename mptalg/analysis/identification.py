@@ -20,7 +20,7 @@ from mptalg.core.evidence import Evidence, Verdict, weakest
 from mptalg.core.model import Model
 from mptalg.errors import MptError, UnavailableError, listing, plural
 from mptalg.numeric.fia.overlap import Twins
-from mptalg.numeric.fia.volume import decompose
+from mptalg.symbolic.decomposition import decompose
 from mptalg.symbolic.inversion import unproven
 from mptalg.symbolic.rank import generic_rank
 

@@ -66,18 +66,6 @@ def probability(t: Floats) -> Floats:
     return np.sin(t * (np.pi / 2)) ** 2
 
 
-def log_volume(region: Region) -> float | None:
-    """The hook formula, where the order is a forest with the same bounds throughout each tree."""
-    lower, higher = region.edges.T
-    if (
-        np.diff(region.edge_start).max(initial=0) > 1
-        or (region.low[lower] != region.low[higher]).any()
-        or (region.high[lower] != region.high[higher]).any()
-    ):
-        return None
-    return float(np.log((region.high - region.low) / region.mass).sum())
-
-
 def above(region: Region) -> Flags:
     """Entry (r, s) tells whether θ_s is θ_r or must be at least as large."""
     reach = np.eye(len(region.low), dtype=np.bool_)

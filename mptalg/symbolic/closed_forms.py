@@ -20,7 +20,7 @@ from mptalg.symbolic.elementary import is_elementary, root_integral
 from mptalg.symbolic.formulas import Variable
 from mptalg.symbolic.information import Information, size_variable
 from mptalg.symbolic.inverses import quick_inverse
-from mptalg.symbolic.quantities import HALF, Powers, Size, UnknownSize, arc, multinomial
+from mptalg.symbolic.quantities import HALF, Arc, Powers, Size, UnknownSize, multinomial
 
 
 class ClosedForm(NamedTuple):
@@ -48,7 +48,7 @@ def _by_reach(design: Design, budget: Budget) -> ClosedForm | None:
     return ClosedForm(
         "Equation 6, on the probability",
         f"two categories, and the probability of one runs from {low} to {high}",
-        [*arc(*reach.span), (Size(design.sizes[0]), HALF)],
+        [(Arc(*reach.span), 1), (Size(design.sizes[0]), HALF)],
         f"{fault}; each distribution is counted once"
         if reach.turns or len(design.parameters) > 1
         else None,

@@ -1,4 +1,4 @@
-"""Fisher volumes from the part of all distributions that a model covers, whatever its parameters."""
+"""Fisher volumes from the distributions that a model covers, whatever its parameters."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ import flint
 from mptalg.core import polynomial
 from mptalg.core.constraints import UNIT, Constraints, Interval, Relation, connected, solve
 from mptalg.core.model import Model
-from mptalg.symbolic.angles import Angles, axes_of
 from mptalg.symbolic.budget import Budget
 from mptalg.symbolic.formulas import Formula, Ratio, Variable
+from mptalg.symbolic.orders import angular_volume
 from mptalg.symbolic.polynomials import CALL, Poly, Ring, exact, fraction
 from mptalg.symbolic.products import Irreducible, Product, Products
-from mptalg.symbolic.quantities import HALF, Gamma, Powers
+from mptalg.symbolic.quantities import Arc, Powers
 
 # Corners at which a probability is tried, if there are more and it may reach 0 and 1 early.
 _MOST_CORNERS = 1024
@@ -30,7 +30,7 @@ class Reach(NamedTuple):
 
 
 def binomial_reach(model: Model, budget: Budget) -> Reach | None:
-    """The least and the greatest probability of the first of two categories, if they are rational."""
+    """The extremes of the probability of the first of two categories, if they are rational."""
     equation, names, constraints = model.equations[0], model.parameters, model.constraints
     spans = [constraints.ranges.get(x, UNIT) for x in names]
     if len(names) == 1:
@@ -102,13 +102,10 @@ def covered_region(model: Model, inverse: Mapping[str, Ratio], budget: Budget) -
     if relations is None:
         return None
     constraints = solve(relations)
-    ranges = constraints.ranges
-    angles = Angles({end for span in ranges.values() for end in span}, [], budget)
-    share: Powers = [(Fraction(2), len(ranges)), (Gamma(HALF), -2 * len(ranges))]
-    for chain in connected([*([x] for x in ranges), *constraints.order]):
-        axes = axes_of({x: (0, 0, ranges[x]) for x in chain}, constraints)
-        share.append((angles.magnitude(angles.integral(axes)), 1))
-    return Region(len(relations), share)
+    volume = angular_volume(constraints, list(constraints.ranges))
+    if volume is None:
+        return None
+    return Region(len(relations), [*volume, (Arc(*UNIT), -len(constraints.ranges))])
 
 
 class _Simplex:

@@ -1,4 +1,4 @@
-"""The Fisher volume by structure: the propositions that split a design, and the parts they leave."""
+"""The Fisher volume by structure: the propositions that split a design, and what they leave."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from mptalg.algebra.design import Design
 from mptalg.algebra.structure import Split, as_joins, multinomial_categories, split
-from mptalg.core.constraints import UNIT, Constraints, number_text
+from mptalg.core.constraints import number_text
 from mptalg.core.tree import Fork
 from mptalg.errors import listing, plural
-from mptalg.symbolic.quantities import HALF, Powers, Size, arc, beta, multinomial
+from mptalg.symbolic.orders import angular_volume
+from mptalg.symbolic.quantities import HALF, Powers, Size, beta, multinomial
 from mptalg.symbolic.rank import generic_rank
 
 
@@ -24,7 +25,7 @@ class Step(NamedTuple):
 
 
 class Volume(NamedTuple):
-    """∫ √det I is the product of the steps' factors and the parts' volumes, for the whole sample."""
+    """∫ √det I of the whole sample is the product of the steps' factors and the parts' volumes."""
 
     steps: list[Step]
     rank: int
@@ -47,9 +48,10 @@ def undivided(design: Design) -> Volume:
 
 
 def _rewrites(found: Split, named: bool) -> Iterator[Step]:
-    for tree, labels in found.merged:
+    for tree, (labels, *others) in found.merged:
         which = f"{listing(labels)} of tree `{tree}`" if named else "some categories"
-        yield Step("Proposition 3", f"{which} are in a constant ratio, so they merge without loss")
+        likewise = f", and so do {plural(len(others), 'more group')}" if others else ""
+        yield Step("Proposition 3", f"{which} are in a constant ratio and merge{likewise}")
     for tree, count in found.extended:
         which = f"tree `{tree}`" if named else "a subtree"
         reason = f"{which} is {count} trees in turn, which count as separate samples"
@@ -111,34 +113,5 @@ def _ordered_binomials(design: Design) -> Powers | None:
         for tree in design.model.trees
     ):
         return None
-    constraints = design.model.constraints
-    if (hooks := _hooks(constraints)) is None:
-        return None
-    return [
-        *(power for x in design.parameters for power in arc(*constraints.ranges.get(x, UNIT))),
-        *((Fraction(hook), -1) for hook in hooks),
-        *((Size(size), HALF) for size in design.sizes),
-    ]
-
-
-def _hooks(constraints: Constraints) -> list[int] | None:
-    """An order that is a forest, with the same bounds throughout each tree, keeps 1 / Π hooks.
-
-    The hook of a name counts itself and the names above it.
-    """
-    parents: dict[str, str] = {}
-    depths: dict[str, int] = {}
-    for name, lower in constraints.below.items():
-        depths[name] = 1 + max((depths[x] for x in lower), default=0)
-        if not lower:
-            continue
-        ancestor = parents[name] = max(lower, key=depths.__getitem__)
-        others = set(lower) - {ancestor}
-        while others and ancestor in parents:
-            others.discard(ancestor := parents[ancestor])
-        if others or constraints.ranges[name] != constraints.ranges[parents[name]]:
-            return None
-    hooks = dict.fromkeys(depths, 1)
-    for name, parent in reversed(parents.items()):
-        hooks[parent] += hooks[name]
-    return list(hooks.values())
+    region = angular_volume(design.model.constraints, design.parameters)
+    return region and [*region, *((Size(size), HALF) for size in design.sizes)]

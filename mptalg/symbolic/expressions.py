@@ -14,7 +14,7 @@ from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.formulas import Formula, Ratio, Variable, variables_of
 from mptalg.symbolic.polynomials import Poly, Ring
 from mptalg.symbolic.products import Irreducible, Product, Products, cost, number_cost, symbol_count
-from mptalg.symbolic.quantities import Angle, Atom, Base, Gamma, Powers, Root, Size, Sum
+from mptalg.symbolic.quantities import Angle, Arc, Atom, Base, Gamma, Powers, Root, Size, Sum
 
 Expression: TypeAlias = Any
 """A `sympy.Expr`."""
@@ -101,6 +101,8 @@ def _collected(powers: Powers, size: Callable[[float], Expression]) -> dict[Expr
                 return sympy.gamma(sympy.Rational(x.x), evaluate=x.x <= _LARGEST_GAMMA)
             case Angle():
                 return sympy.asin(sympy.sqrt(sympy.Rational(x.x)))
+            case Arc():
+                return 2 * (value(Angle(x.high)) - value(Angle(x.low)))
             case Root():
                 return sympy.sqrt(sympy.Rational(x.x))
             case Sum():

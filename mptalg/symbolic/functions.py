@@ -201,24 +201,26 @@ class _Search:
                 ]
 
 
-def shares(model: Model, found: Sequence[Identified], budget: Budget) -> Iterator[Ratio]:
-    """Formulas that lie between 0 and 1: of the functions, and of differences that keep a sign."""
+def gaps(model: Model, found: Sequence[Identified], budget: Budget) -> Iterator[Ratio]:
+    """The formulas of those of f, 1 − f, f − g and 1 − f − g that are never negative."""
     ring = Ring([*model.parameters, *range(len(model.cells))], budget)
     products, signs = Products(ring), Signs(ring, model.constraints)
 
     def product(ratio: Ratio) -> Product:
         return products.of(ring.of(ratio.numerator)) / products.of(ring.of(ratio.denominator))
 
-    def is_share(value: Product) -> bool:
-        top, bottom = products.fraction(value)
-        return bool(signs.ratio(top, bottom) and signs.ratio(bottom - top, bottom))
+    def candidates() -> Iterator[list[tuple[Product, Product]]]:
+        """Sums, with each term in the parameters and as a formula."""
+        plus = [(product(function), product(formula)) for function, formula in found]
+        minus = [(-value, -formula) for value, formula in plus]
+        for k in range(len(plus)):
+            yield from ([plus[k]], [(ONE, ONE), minus[k]])
+        for j, k in itertools.combinations(range(len(plus)), 2):
+            if not plus[j][0].variables.isdisjoint(plus[k][0].variables):
+                yield from ([plus[j], minus[k]], [minus[j], plus[k]])
+                yield [(ONE, ONE), minus[j], minus[k]]
 
-    pairs = ((product(function), product(formula)) for function, formula in found)
-    bounded = [(value, formula) for value, formula in pairs if is_share(value)]
-    yield from (products.ratio(formula) for _, formula in bounded)
-    for (f, f_formula), (g, g_formula) in itertools.permutations(bounded, 2):
-        if not f.variables.isdisjoint(g.variables):
-            if is_share(products.sum([f, -g])):
-                yield products.ratio(products.sum([f_formula, -g_formula]))
-            if is_share(products.sum([f, g])):
-                yield products.ratio(products.sum([f_formula, g_formula]))
+    for terms in candidates():
+        values, formulas = zip(*terms)
+        if signs.ratio(*products.fraction(products.sum(values))):
+            yield products.ratio(products.sum(formulas))

@@ -30,10 +30,10 @@ class Inequalities:
     """Whether they stand for every bound and order of every parameter."""
 
 
-def inequalities(model: Model, shares: Sequence[Ratio] = ()) -> Inequalities:
+def inequalities(model: Model, further: Sequence[Ratio] = ()) -> Inequalities:
     """The bounds and orders of the parameters, in terms of the inverse.
 
-    `shares` are further formulas that lie between 0 and 1, such as those of identified functions.
+    `further` formulas should not be negative either, such as those of identified functions.
     They too may use the parameters that the inverse has.
     """
     search = _Search(model)
@@ -43,8 +43,7 @@ def inequalities(model: Model, shares: Sequence[Ratio] = ()) -> Inequalities:
     for low, high in facets(model):
         if all(x in formulas for x in (low, high) if isinstance(x, str)):
             gaps.append((ring.operand(high) - ring.operand(low), ring.one))
-    for top, bottom in (map(ring.of, share) for share in shares):
-        gaps += [(top, bottom), (bottom - top, bottom)]
+    gaps += [(ring.of(top), ring.of(bottom)) for top, bottom in further]
     found: list[Ratio] = []
     budget = Budget(OPERATIONS)
     for top, bottom in gaps:

@@ -177,8 +177,8 @@ def symbol_count(poly: Poly) -> int:
 
 def cost(poly: Poly) -> float:
     """Its symbols, minus signs and numbers. 1−θ costs as much as θ."""
-    if len(poly) == 2 and poly.total_degree() == 1 and sum(poly.coeffs()) == 0:
-        return symbol_count(poly)
+    if len(poly) == 2 and symbol_count(poly) == poly.total_degree() == 1 and not sum(poly.coeffs()):
+        return 1
     return symbol_count(poly) + sum(number_cost(fraction(c)) for c in poly.coeffs())
 
 

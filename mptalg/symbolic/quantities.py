@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 import attrs
+import flint
 
 HALF = Fraction(1, 2)
 # A sum may cancel, so its bits are doubled from the first number until the second are certain.
@@ -54,11 +55,19 @@ class Angle:
 
 
 @attrs.frozen
+class Arc:
+    """2 arcsin √high − 2 arcsin √low: the Fisher length of these probabilities of one trial."""
+
+    low: Fraction
+    high: Fraction
+
+
+@attrs.frozen
 class Root:
     x: Fraction
 
 
-Atom: TypeAlias = Size | Angle | Root
+Atom: TypeAlias = Size | Angle | Arc | Root
 
 
 @attrs.frozen
@@ -68,7 +77,7 @@ class Sum:
     terms: tuple[tuple[Fraction, tuple[tuple[Atom, int], ...]], ...]
 
 
-Base: TypeAlias = Fraction | Size | Gamma | Sum
+Base: TypeAlias = Fraction | Size | Gamma | Arc | Sum
 Powers: TypeAlias = list[tuple[Base, Fraction | int]]
 """A product of powers of positive numbers."""
 
@@ -86,13 +95,6 @@ def multinomial(categories: int, size: float) -> Powers:
     ]
 
 
-def arc(low: Fraction, high: Fraction) -> Powers:
-    """The Fisher length of one Bernoulli trial's probabilities from low to high."""
-    if (low, high) == (0, 1):
-        return [(Gamma(HALF), 2)]
-    return [(Sum(((Fraction(2), ((Angle(high), 1),)), (Fraction(-2), ((Angle(low), 1),)))), 1)]
-
-
 def ln(powers: Iterable[tuple[Base, Fraction | int]]) -> float:
     return math.fsum(float(k) * _ln(base) for base, k in powers if k)
 
@@ -103,6 +105,9 @@ def _ln(base: Base) -> float:
             return math.log(size)
         case Gamma(x):
             return math.lgamma(x)
+        case Arc(low, high):
+            whole = (low, high) == (0, 1)
+            return math.log(math.pi) if whole else _ln(Sum(((Fraction(1), ((base, 1),)),)))
         case Sum():
             return float(enclosure(base).log())
     return math.log(base.numerator) - math.log(base.denominator)
@@ -110,7 +115,6 @@ def _ln(base: Base) -> float:
 
 def enclosure(total: Sum) -> Any:
     """A narrow `flint.arb` around a sum that is not 0."""
-    import flint
 
     def number(x: Fraction) -> Any:
         return flint.arb(x.numerator) / x.denominator
@@ -118,13 +122,16 @@ def enclosure(total: Sum) -> Any:
     def value(atom: Atom) -> Any:
         if isinstance(atom, Size):
             return flint.arb(float(atom.size))
+        if isinstance(atom, Arc):
+            return 2 * (value(Angle(atom.high)) - value(Angle(atom.low)))
         root = number(atom.x).sqrt()
         return root if isinstance(atom, Root) else flint.arb.atan2(root, number(1 - atom.x).sqrt())
 
-    bits = _FIRST_BITS
+    bits, atoms = _FIRST_BITS, {x for _, monomial in total.terms for x, _ in monomial}
     while True:
         with flint.ctx.workprec(bits):
-            terms = (number(c) * math.prod(value(x) ** k for x, k in m) for c, m in total.terms)
+            values = {x: value(x) for x in atoms}
+            terms = (number(c) * math.prod(values[x] ** k for x, k in m) for c, m in total.terms)
             found = sum(terms, flint.arb(0))
         if found.rel_accuracy_bits() >= _GOOD_BITS:
             return found
