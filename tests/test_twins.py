@@ -9,7 +9,7 @@ import pytest
 import mptalg
 from mptalg.algebra.design import Design
 from mptalg.algebra.symmetry import symmetries
-from mptalg.analysis import reduction
+from mptalg.analysis import derivation, reduction
 from mptalg.numeric.fia import fibre, overlap
 from mptalg.numeric.fia.integrand import Integrand
 from tests import awkward, naive
@@ -53,9 +53,10 @@ def test_twins_multiply_over_conditions(method):
         ("equations { X = a^10*(1-a)^10, Y = 1 - a^10*(1-a)^10 }", -4.8547),
     ],
 )
-def test_folds_in_narrow_ranges_and_rare_categories(text, value):
+@pytest.mark.parametrize("method", ["auto", "direct"])
+def test_folds_in_narrow_ranges_and_rare_categories(text, value, method):
     model = mptalg.parse(text)
-    assert_matches(mptalg.fia(model, 100), value)
+    assert_matches(mptalg.fia(model, 100, method=method), value)
     found = mptalg.check(model)
     assert (found.identified, found.evidence) == (False, "proved")
     assert_are_twins(model, found.twins)
@@ -71,8 +72,10 @@ def test_folds_in_an_order():
 
 def test_a_rare_branch_is_not_measured_by_a_model_that_only_seems_equivalent():
     model = mptalg.parse("1/10000000 ? (1/2 ? (a ? X : Y) : (b ? X : Y)) : Y where a < 0.3")
+    value = math.log(20 * math.asin(math.sqrt(0.65e-7)) / math.sqrt(2 * math.pi))
+    assert_matches(mptalg.fia(model, 100), value, 1e-12)
     try:
-        assert_matches(mptalg.fia(model, 100), -6.1977)
+        assert_matches(mptalg.fia(model, 100, method="direct"), value)
     except mptalg.UnavailableError as error:
         assert "`a` and `b` trade off" in str(error)
 
@@ -161,9 +164,8 @@ def test_a_search_that_misses_twins_widens_the_error_and_keeps_the_value(monkeyp
     assert_matches(found.log_share, -math.log(6))
 
 
-def test_a_reduction_that_runs_out_of_budget_says_so(sources, monkeypatch):
-    monkeypatch.setattr(reduction, "_BUDGET", 0)
-    assert reduction.reduce(Design.of(sources["m7"], [1, 1, 1]).model) == (None, False)
+def test_a_reduction_that_runs_out_of_budget_says_so(sources):
+    assert reduction.reduce(Design.of(sources["m7"], [1, 1, 1]).model, budget=0) == (None, False)
 
 
 def test_symmetries_keep_every_probability():
@@ -181,7 +183,9 @@ def test_symmetries_keep_every_probability():
     assert count > 50
 
 
-def test_awkward_models_get_their_known_value_or_a_refusal():
+def test_awkward_models_get_their_known_value_or_a_refusal(monkeypatch):
+    # Most of their pieces have closed forms, and this is about the integrals.
+    monkeypatch.setattr(derivation, "_promising", lambda design: False)
     count, refused = int(os.environ.get("MPTALG_AWKWARD_MODELS", 24)), []
     for seed in range(count):
         model, value, has_twins = awkward.model(seed)

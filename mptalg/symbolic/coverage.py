@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flint
 
 from mptalg.core import polynomial
 from mptalg.core.constraints import UNIT, Constraints, Interval, Relation, connected, solve
+from mptalg.core.formula import Meaning
 from mptalg.core.model import Model
 from mptalg.symbolic.budget import Budget
 from mptalg.symbolic.formulas import Formula, Ratio, Variable
@@ -57,7 +58,7 @@ def _reach_of_curve(ring: Ring, p: Poly, span: Interval) -> Reach | None:
     coefficients = {int(k): c for (k,), c in p.terms()}
     curve = flint.fmpq_poly([coefficients.get(k, 0) for k in range(max(coefficients) + 1)])
     low, high = map(exact, span)
-    values, irrational, turns = [curve(low), curve(high)], [], False
+    values, irrational, turns = [curve(low), curve(high)], list[Any](), False
     for factor, power in curve.derivative().factor()[1]:
         if factor.degree() == 1:
             roots = [x for x in [-factor[0] / factor[1]] if low < x < high]
@@ -192,8 +193,8 @@ class _Simplex:
         """The same relations on only one probability of each binomial, if that can be done."""
         other = {str(j): str(k) for j, k in self._other.items()}
 
-        def mirrored(side: str | Fraction) -> str | Fraction:
-            return other[side] if isinstance(side, str) else 1 - side
+        def mirrored(side: Meaning) -> Meaning:
+            return 1 - side if isinstance(side, Fraction) else other[str(side)]
 
         def names(relation: Relation) -> list[str]:
             return [x for x in (relation.left, relation.right) if isinstance(x, str)]

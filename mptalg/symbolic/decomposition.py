@@ -56,8 +56,8 @@ def _rewrites(found: Split, named: bool) -> Iterator[Step]:
         which = f"tree `{tree}`" if named else "a subtree"
         reason = f"{which} is {count} trees in turn, which count as separate samples"
         yield Step("Proposition 7", reason)
-    for tree, count in found.repeated:
-        reason = f"{count} equal trees in {listing(tree.parameters)} are one larger sample"
+    for repeated, count in found.repeated:
+        reason = f"{count} equal trees in {listing(repeated.parameters)} are one larger sample"
         yield Step("Proposition 8", reason)
     if len(found.parts) > 1:
         reason = f"{len(found.parts)} parts share no parameter, so their complexities add up"

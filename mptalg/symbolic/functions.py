@@ -97,7 +97,7 @@ def identified_functions(model: Model, known: Collection[str], budget: Budget) -
 
 class _Search:
     def __init__(self, model: Model, known: Collection[str], budget: Budget) -> None:
-        self.unknown: set[Variable] = set(model.parameters) - set(known)
+        self.unknown: set[Variable] = {x for x in model.parameters if x not in known}
         self.products = products = Products(
             Ring([*model.parameters, *range(len(model.cells))], budget)
         )

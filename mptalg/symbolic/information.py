@@ -106,9 +106,9 @@ class Information:
         """The product over groups of trees that share no parameter."""
         samples = self._distinct_samples()
         links: list[list[int | str]] = [
-            [k, *(x for x in self.parameters if x in names)]
+            [k, *(x for x in self.parameters if x in present)]
             for k, sample in enumerate(samples)
-            if (names := set().union(*(p.variables for p in sample.probabilities)))
+            if (present := set().union(*(p.variables for p in sample.probabilities)))
         ]
         groups = connected(links)
         if sum(isinstance(x, str) for group in groups for x in group) < len(self.parameters):

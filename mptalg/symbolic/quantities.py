@@ -106,7 +106,7 @@ def _ln(base: Base) -> float:
         case Gamma(x):
             return math.lgamma(x)
         case Arc(low, high):
-            whole = (low, high) == (0, 1)
+            whole = high - low == 1
             return math.log(math.pi) if whole else _ln(Sum(((Fraction(1), ((base, 1),)),)))
         case Sum():
             return float(enclosure(base).log())
