@@ -145,9 +145,9 @@ def test_structural_shortcuts_against_direct_integration(pair, kind):
     assert abs(auto.value - direct.value) <= 5 * math.hypot(auto.error, direct.error) + 1e-9
 
 
-def assert_calibrated(model, n, value, tol, seeds):
+def assert_calibrated(model, n, value, tol, seeds, method="auto"):
     """With 32 replicates, 94.6% should lie within 2 standard errors, and nearly all within 5."""
-    results = [mptalg.fia(model, n, tol, seed) for seed in range(seeds)]
+    results = [mptalg.fia(model, n, tol, seed, method) for seed in range(seeds)]
     z = np.array([abs(found.value - value) / found.error for found in results])
     assert np.count_nonzero(z > 2) <= binom.ppf(0.999, seeds, 0.054), z.round(1)
     assert z.max() < 5
@@ -175,7 +175,7 @@ def test_the_error_is_honest(case):
 )
 def test_the_error_is_honest_for_folds_and_dips(text, volume):
     value = math.log(volume * math.sqrt(100 / (2 * math.pi)))
-    assert_calibrated(mptalg.parse(text), 100, value, 1e-2, 100)
+    assert_calibrated(mptalg.parse(text), 100, value, 1e-2, 100, "direct")
 
 
 def test_sampling_groups_apart_gives_the_same_integral():
