@@ -6,32 +6,47 @@ import mptalg
 from mptalg import parse
 from mptalg.errors import UnavailableError
 from mptalg.numeric.fit import matching
+from mptalg.symbolic import nesting
 
 PAIR = "let t(X, Y) = a ? X : Y\nmodel m = "
 LEFT = PAIR + "p2 ? (p1 ? (p0 ? t(A, B) : t(C, D)) : t(E, F)) : t(G, H)"
 RIGHT = PAIR + "p2 ? t(A, B) : p1 ? t(C, D) : p0 ? t(E, F) : t(G, H)"
 
 
+def without_proofs(monkeypatch):
+    monkeypatch.setattr(nesting, "prove", lambda inner, outer: None)
+    monkeypatch.setattr(nesting, "confirm", lambda inner, outer, witness: None)
+
+
+@pytest.fixture(params=["proved", "numerical"])
+def evidence(request, monkeypatch):
+    """The numerical search is the fallback, and must be right by itself."""
+    if request.param == "numerical":
+        without_proofs(monkeypatch)
+    return request.param
+
+
 @pytest.mark.parametrize("seed", range(3))
-def test_two_bracketings_are_equivalent(seed):
+def test_two_bracketings_are_equivalent(seed, evidence):
     left, right = parse(LEFT), parse(RIGHT)
     answer = mptalg.equivalent(left, right, seed=seed)
-    assert answer and answer.evidence == "numerical"
+    assert answer and answer.evidence == evidence
     assert mptalg.nested(right.where("a = 1/2"), left, seed=seed)
 
 
 @pytest.mark.parametrize("rounded", ["0.3333", "0.33333333"])
-def test_a_rounded_constant_is_another_model(rounded):
+def test_a_rounded_constant_is_another_model(rounded, evidence):
     model = parse("d ? X : g ? X : Y")
     exact, near = model.where("g = 1/3"), model.where(f"g = {rounded}")
     assert mptalg.nested(exact, near)
     answer = mptalg.equivalent(exact, near)
     assert not answer and 0 <= answer.witness.divergence < 1e-8
+    assert answer.evidence == evidence
 
 
 @pytest.mark.parametrize("rest", ["Y", "X", "(1/3 ? X : Y)", "(c ? V : W)", "(c ? X : c ? Y : W)"])
 @pytest.mark.parametrize("rare", ["1/2", "1/10000", "1/10000000"])
-def test_a_rare_branch_is_judged_like_any_other(rare, rest):
+def test_a_rare_branch_is_judged_like_any_other(rare, rest, evidence):
     def under(tree):
         return parse(f"{rare} ? ({tree}) : {rest}")
 
@@ -43,7 +58,7 @@ def test_a_rare_branch_is_judged_like_any_other(rare, rest):
 
 
 @pytest.mark.parametrize("width", [1e-1, 1e-3, 1e-5])
-def test_a_tight_bound_is_judged_like_any_other(width):
+def test_a_tight_bound_is_judged_like_any_other(width, evidence):
     model = parse("a ? (b ? X : Y) : b ? Y : Z").where(f"0.4 < a < {0.4 + width:.6f}")
     mirrored = parse("c ? (b ? Y : Z) : b ? X : Y")
     assert mptalg.equivalent(model, mirrored.where(f"{0.6 - width:.6f} < c < 0.6"))
@@ -51,6 +66,7 @@ def test_a_tight_bound_is_judged_like_any_other(width):
 
 
 def test_a_search_that_does_not_converge_is_neither_yes_nor_no(monkeypatch):
+    without_proofs(monkeypatch)
     monkeypatch.setattr(matching, "_MOST_STEPS", 1)
     monkeypatch.setattr(matching, "_STATIONARY", 0)
     model = parse("a ? X : b ? Y : Z")
@@ -61,7 +77,7 @@ def test_a_search_that_does_not_converge_is_neither_yes_nor_no(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_tiny_local_minima_near_faces_are_no_witnesses(seed):
+def test_tiny_local_minima_near_faces_are_no_witnesses(seed, evidence):
     def ratings(x):
         scale = f"({x}1 ? R1 : {x}2 ? R2 : {x}3 ? R3 : R4)"
         return parse(f"""model m = {{

@@ -18,7 +18,7 @@ def test_equivalent_source_monitoring_models(sources, thresholds):
         (sources["m6a"], sources["m5a"]),
     ):
         answer = mptalg.equivalent(first, second)
-        assert answer and answer.method == "numerical"
+        assert answer and answer.method == "exact"
     assert mptalg.nested(thresholds["two4"], sources["m4"])
     assert mptalg.nested(sources["m4"], sources["m6c"]).method == "exact"
     assert not mptalg.equivalent(thresholds["two5"].where("D3 = 0.5"), sources["m4"])

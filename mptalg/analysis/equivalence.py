@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
 import attrs
 
-from mptalg.algebra.structure import is_saturated
-from mptalg.analysis.witnesses import Witness, search_witness
-from mptalg.core import polynomial
-from mptalg.core.alignment import alignment
-from mptalg.core.constraints import UNIT, Constraints
+from mptalg.analysis.witnesses import Witness, exact_witness, search_witness
 from mptalg.core.evidence import Evidence, Verdict, weakest
-from mptalg.core.formula import Formula, Meaning, composed, terms_of
 from mptalg.core.model import Model
-from mptalg.core.residues import GenericPoint
 from mptalg.errors import UnavailableError
 from mptalg.numeric.fit.optimum import Likelihood
+from mptalg.symbolic import nesting
+from mptalg.symbolic.certificates import Counterexample, HigherRank, Nesting, NonNesting
+from mptalg.symbolic.deficiency import higher_rank
 from mptalg.symbolic.rank import generic_rank
 
 
-@attrs.frozen
+class Proof(NamedTuple):
+    """A certificate for or against nesting, which has passed the checker."""
+
+    inner: Model
+    outer: Model
+    certificate: Nesting | NonNesting
+
+
+@attrs.frozen(slots=False)
 class Answer:
     """True or false in an `if`. An undecided one raises `UnavailableError` there, with `cause`."""
 
@@ -27,6 +36,28 @@ class Answer:
     witness: Witness | None = None
     cause: str = ""
     """Why it is undecided, or refuted other than by its witness."""
+    proofs: tuple[Proof, ...] = attrs.field(default=(), repr=False, eq=False)
+    """If it is proved: one, or for an equivalence that holds, one for each direction."""
+
+    @cached_property
+    def map(self) -> Mapping[str, Any] | None:
+        """For a proved yes, each parameter of the second model in those of the first (SymPy)."""
+        return self._map(0)
+
+    @cached_property
+    def inverse_map(self) -> Mapping[str, Any] | None:
+        """For a proved equivalence, each parameter of the first model in those of the second."""
+        return self._map(1)
+
+    def _map(self, direction: int) -> Mapping[str, Any] | None:
+        if direction >= len(self.proofs):
+            return None
+        inner, outer, certificate = self.proofs[direction]
+        if isinstance(certificate, Counterexample | HigherRank):
+            return None
+        from mptalg.symbolic.map_expressions import map_of
+
+        return map_of(inner, outer, certificate)
 
     @property
     def method(self) -> str:
@@ -44,15 +75,36 @@ class Answer:
 
 def nested(inner: Model, outer: Model, seed: int = 0) -> Answer:
     """Whether `outer` has every distribution of `inner`."""
-    order = alignment(inner, outer)
-    if _has_every_distribution(outer) or _special_case(inner, outer, order):
-        return Answer(Verdict.HOLDS, Evidence.PROVED)
-    own, other = (generic_rank(model.equations, model.parameters).rank for model in (inner, outer))
+    proved = nested_by_proof(inner, outer)
+    return _nested_from_guesses(inner, outer, seed) if proved is None else proved
+
+
+def nested_by_proof(inner: Model, outer: Model) -> Answer | None:
+    """The exact part of `nested`, which fits nothing. None if its budget finds no proof."""
+    certificate = nesting.prove(inner, outer)
+    return None if certificate is None else _proved(Proof(inner, outer, certificate))
+
+
+def _proved(proof: Proof) -> Answer:
+    if isinstance(proof.certificate, Counterexample):
+        witness = exact_witness(proof.inner, proof.outer, proof.certificate)
+        return Answer(Verdict.REFUTED, Evidence.PROVED, witness, proofs=(proof,))
+    return Answer(Verdict.HOLDS, Evidence.PROVED, proofs=(proof,))
+
+
+def _nested_from_guesses(inner: Model, outer: Model, seed: int) -> Answer:
+    """The numerical search, and a proof of its no where one can be had."""
     answer = nested_by_search(Likelihood(inner), Likelihood(outer), seed)
-    if own > other:
-        cause = f"`{inner.name}` has rank {own}, and `{outer.name}` only {other}"
-        return Answer(Verdict.REFUTED, Evidence.PROVED, answer.witness, cause)
-    return answer
+    if answer.witness and (found := nesting.confirm(inner, outer, answer.witness.parameters)):
+        return _proved(Proof(inner, outer, found))
+    own, other = (generic_rank(model.equations, model.parameters).rank for model in (inner, outer))
+    if own <= other:
+        return answer
+    cause = f"`{inner.name}` has rank {own}, and `{outer.name}` only {other}"
+    if ranks := higher_rank(inner, outer):
+        proofs = (Proof(inner, outer, ranks),)
+        return Answer(Verdict.REFUTED, Evidence.PROVED, answer.witness, cause, proofs)
+    return Answer(Verdict.REFUTED, Evidence.NUMERICAL, answer.witness, cause)
 
 
 def nested_by_search(
@@ -71,42 +123,22 @@ def nested_by_search(
 
 def equivalent(first: Model, second: Model, seed: int = 0) -> Answer:
     """Whether both have the same distributions."""
-    if (forth := nested(first, second, seed)).verdict == Verdict.REFUTED:
-        return forth
-    if (back := nested(second, first, seed)).verdict != Verdict.HOLDS:
-        return back
-    return attrs.evolve(forth, evidence=weakest(forth.evidence, back.evidence))
-
-
-def _has_every_distribution(model: Model) -> bool:
-    return (
-        not model.constraints.ranges
-        and all(map(is_saturated, model.resolved))
-        and len(model.parameters) == sum(len(tree.parameters) for tree in model.resolved)
-    )
-
-
-def _special_case(inner: Model, outer: Model, order: list[int]) -> bool:
-    """Whether giving each parameter of `outer` its meaning in `inner` turns one into the other."""
-    if not set(outer.parameters) <= set(inner.written_parameters):
-        return False
-    meaning = inner.constraints.meaning
-    equations = [composed(equation, meaning) for equation in outer.equations]
-    point = GenericPoint([*equations, *inner.equations])
-    return all(
-        point.value(equation) == point.value(inner.equations[j])
-        for equation, j in zip(equations, order)
-    ) and all(
-        _implied(inner.constraints, *(meaning(x) if isinstance(x, str) else x for x in (low, high)))
-        for low, high in outer.constraints.inequalities()
-    )
-
-
-def _implied(constraints: Constraints, low: Meaning, high: Meaning) -> bool:
-    if isinstance(low, Formula) or isinstance(high, Formula):
-        gap = polynomial.difference(terms_of(high), terms_of(low))
-        return polynomial.without_minus(gap) is not None
-    most = constraints.ranges.get(low, UNIT)[1] if isinstance(low, str) else low
-    least = constraints.ranges.get(high, UNIT)[0] if isinstance(high, str) else high
-    names = {x for x in (low, high) if isinstance(x, str)}
-    return low == high or most <= least or (low, high) in constraints.on(names).order
+    directions = (first, second), (second, first)
+    answers: dict[int, Answer] = {}
+    # Both exact searches come first, as a no from either makes the numerical one needless.
+    for k, pair in enumerate(directions):
+        if (proved := nested_by_proof(*pair)) is not None:
+            if proved.verdict == Verdict.REFUTED:
+                return proved
+            answers[k] = proved
+    for k, pair in enumerate(directions):
+        if k not in answers:
+            answers[k] = _nested_from_guesses(*pair, seed)
+            if answers[k].verdict == Verdict.REFUTED:
+                return answers[k]
+    forth, back = answers[0], answers[1]
+    if undecided := [one for one in (forth, back) if one.verdict == Verdict.UNDECIDED]:
+        return undecided[0]
+    evidence = weakest(forth.evidence, back.evidence)
+    proofs = forth.proofs + back.proofs if evidence == Evidence.PROVED else ()
+    return Answer(Verdict.HOLDS, evidence, proofs=proofs)

@@ -1,8 +1,10 @@
-"""The numerical search for a distribution that one model has and another lacks."""
+"""A distribution that one model has and another lacks, and the numerical search for one."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from fractions import Fraction
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import attrs
@@ -10,9 +12,12 @@ import numpy as np
 
 from mptalg.core.alignment import alignment
 from mptalg.core.arrays import Floats, Ints
+from mptalg.core.constraints import number_text
+from mptalg.core.model import Model
 from mptalg.numeric.fit.matching import RESOLUTION, Matcher
 from mptalg.numeric.fit.optimum import Likelihood, Search
 from mptalg.numeric.region import Region, above, placed, points_in
+from mptalg.symbolic.certificates import Counterexample
 
 # Most pairs that differ do so at once, so a few points come first. Small regions need many.
 _FIRST_POINTS, _NEXT_POINTS, _LEAST_POINTS, _MOST_POINTS = 4, 120, 128, 8192
@@ -38,25 +43,56 @@ _NEAR_SHARES, _NEAR_DISTANCES, _PULLS = (
 _CONSTANT = 1e-14
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Witness:
     """A distribution that the model called `owner` has and the other lacks."""
 
     owner: str
     parameters: Mapping[str, float]
     probabilities: Mapping[str, float]
-    divergence: float
-    """From the other model's best fit (Kullback-Leibler, summed over the trees)."""
+    _measure: Callable[[], float] = attrs.field(repr=False, eq=False)
+    point: Mapping[str, Fraction] | None = None
+    """The parameters as fractions, if it is proved that the other model lacks this."""
+
+    @cached_property
+    def divergence(self) -> float:
+        """From the other model's best fit (Kullback-Leibler, summed over the trees)."""
+        return self._measure()
 
     def __str__(self) -> str:
-        point = ", ".join(f"{name} = {value:.4g}" for name, value in self.parameters.items())
+        values = {x: f"{value:.4g}" for x, value in self.parameters.items()}
+        if self.point is not None:
+            values = {x: number_text(value) for x, value in self.point.items()}
+            miss = "the other model provably cannot"
+        elif np.isfinite(self.divergence):
+            miss = (
+                f"the other model's best fit misses that by a divergence of {self.divergence:.3g}"
+            )
+        else:
+            miss = "the other model rules out one of these categories"
+        point = ", ".join(f"{name} = {value}" for name, value in values.items())
         shares = ", ".join(f"{name} {p:.4g}" for name, p in self.probabilities.items())
-        miss = (
-            f"the other model's best fit misses that by a divergence of {self.divergence:.3g}"
-            if np.isfinite(self.divergence)
-            else "the other model rules out one of these categories"
-        )
         return f"{self.owner} predicts {shares}{point and ' at ' + point}; {miss}"
+
+
+def exact_witness(inner: Model, outer: Model, proof: Counterexample) -> Witness:
+    """Its divergence takes a fit, which waits until someone asks."""
+    p = [float(share) for share in proof.probabilities]
+    shares = dict(zip(alignment(inner, outer), p))
+    return Witness(
+        inner.name,
+        {x: float(proof.point[x]) for x in inner.parameters},
+        {name: shares[j] for j, name in enumerate(inner.categories)},
+        partial(_divergence_from, outer, p),
+        {x: proof.point[x] for x in inner.parameters},
+    )
+
+
+def _divergence_from(model: Model, shares: list[float]) -> float:
+    target, p = Likelihood(model), np.array([shares])
+    if p[0, ~target.possible].any():
+        return float("inf")
+    return float(_divergence(target, p, target.maximise(p, Search()).theta)[0])
 
 
 class WitnessSearch(NamedTuple):
@@ -155,28 +191,33 @@ class _Pair:
                 return WitnessSearch(None, converged=False)
             if gap[0] <= self.clear:
                 # The likelihood did not resolve this miss, so its fit need not be the better one.
-                gap = np.minimum(gap, self._divergence(p, found.theta[[found.miss.argmin()]]))
+                gap = np.minimum(
+                    gap, _divergence(self.target, p, found.theta[[found.miss.argmin()]])
+                )
         model = self.source.model
         point = dict(zip(model.parameters, theta.tolist()))
         shares = dict(zip(model.categories, self.source.probabilities(theta[None])[0].tolist()))
-        return WitnessSearch(Witness(model.name, point, shares, float(gap[0])), converged=True)
+        return WitnessSearch(
+            Witness(model.name, point, shares, partial(float, gap[0])), converged=True
+        )
 
     def _predicted(self, theta: Floats) -> Floats:
         return self.source.probabilities(theta).take(self.order, axis=1)
 
     def _fit(self, p: Floats, guess: Floats, effort: float) -> tuple[Floats, Floats]:
         theta = self.target.maximise(p, Search(effort, guess)).theta
-        return self._divergence(p, theta), theta
+        return _divergence(self.target, p, theta), theta
 
-    def _divergence(self, p: Floats, theta: Floats) -> Floats:
-        """Σ p ln(p/q), as Σ (q − p) − p ln(1 + (q − p)/p), whose terms do not cancel."""
-        # A parameter that is rounded to 0 or 1 must not make a possible category impossible.
-        floor = np.where(self.target.possible, _CONSTANT * p, 0)
-        excess = np.maximum(self.target.probabilities(theta), floor) - p
-        with np.errstate(divide="ignore", over="ignore"):
-            ratio = np.divide(excess, p, out=np.zeros(p.shape), where=p > _CONSTANT * excess)
-            total: Floats = (excess - p * np.log1p(ratio)).sum(axis=1)
-        return total
+
+def _divergence(target: Likelihood, p: Floats, theta: Floats) -> Floats:
+    """Σ p ln(p/q), as Σ (q − p) − p ln(1 + (q − p)/p), whose terms do not cancel."""
+    # A parameter that is rounded to 0 or 1 must not make a possible category impossible.
+    floor = np.where(target.possible, _CONSTANT * p, 0)
+    excess = np.maximum(target.probabilities(theta), floor) - p
+    with np.errstate(divide="ignore", over="ignore"):
+        ratio = np.divide(excess, p, out=np.zeros(p.shape), where=p > _CONSTANT * excess)
+        total: Floats = (excess - p * np.log1p(ratio)).sum(axis=1)
+    return total
 
 
 def _inside(region: Region, count: int, rng: np.random.Generator) -> Floats:

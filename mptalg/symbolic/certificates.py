@@ -168,9 +168,9 @@ class Separation:
 
 @attrs.frozen
 class Forced:
-    """Linear steps whose values break a constraint or miss a probability."""
+    """Steps, linear ones, whose values break a constraint or miss a probability."""
 
-    steps: tuple[Solved, ...]
+    steps: tuple[Step, ...]
 
 
 @attrs.frozen

@@ -17,8 +17,8 @@ from mptalg.core.model import Model
 from mptalg.symbolic import certificates as c
 from mptalg.symbolic.formulas import Formula, Ratio, Variable, facets, value_at, variables_of
 
-# Pairs of terms in one product: about a second's work. A proof that needs more is not accepted.
-_MOST_PAIRS = 3 * 10**7
+# For all pairs of terms in one product: about a second's work. A proof past it is not accepted.
+_MOST_BYTES = 5 * 10**8
 _Arguments = ParamSpec("_Arguments")
 
 
@@ -71,7 +71,7 @@ class _Algebra:
     def product(self, factors: Sequence[Any]) -> Any:
         total = self.one
         for factor in factors:
-            _require(len(total) * len(factor) <= _MOST_PAIRS)
+            _require(len(total) * len(factor) * (8 + len(self.place)) <= _MOST_BYTES)
             total = total * factor
         return total
 
@@ -156,8 +156,10 @@ class _Algebra:
 def _in_order(region: Constraints, low: Operand, high: Operand) -> bool:
     most = region.ranges.get(low, UNIT)[1] if isinstance(low, str) else low
     least = region.ranges.get(high, UNIT)[0] if isinstance(high, str) else high
-    if most <= least or not (isinstance(low, str) and isinstance(high, str)):
-        return most <= least
+    if most <= least or low == high:
+        return True
+    if not isinstance(low, str) or not isinstance(high, str):
+        return False
     return low in region.below.get(high, ()) or (low, high) in region.on({low, high}).order
 
 
@@ -337,7 +339,19 @@ def refutes_nesting(inner: Model, outer: Model, proof: c.NonNesting) -> None:
             _require(ring.expand(case.polynomial) == ring.positive(case.sign, assumed))
         return
     for step in proof.reason.steps:
-        _require(all(dict(powers).get(step.name, 1) == 1 for _, powers in step.relation))
+        if isinstance(step, c.Counted):
+            _fixed(outer, [step])
+            own = (
+                k for k, (tree, _) in enumerate(outer.cells) if tree == outer.trees[step.tree].name
+            )
+            counts: dict[str, tuple[Any, Any]] = {}
+            for k in (k for k in own if p[k] and outer.equations[k]):
+                for x, a, b in outer.equations[k][0][1]:
+                    successes, trials = counts.get(x, (0, 0))
+                    counts[x] = successes + a * p[k], trials + (a + b) * p[k]
+            values |= {x: Fraction(*counts[x]) for x in step.names}
+            continue
+        _require(all(sum(k for x, k in m if x == step.name) <= 1 for _, m in step.relation))
         start, end = (value_at(step.relation, values | {step.name: k}) for k in (0, 1))
         _require(start != end and not ring.expand(step.relation))
         values[step.name] = start / (start - end)

@@ -79,7 +79,7 @@ class Elimination:
                 others = [r for r in self.pool if r.degrees.get(name, 0) >= len(lower)]
                 for other in others:
                     self.pool.remove(other)
-                    self._add(self._remainder(other.poly, name, lower, leading))
+                    self._add(self.ring.remainder(other.poly, relation.poly, name))
                 if any(name in r.degrees for r in self.pool):
                     self.pool.append(relation)
                 else:
@@ -103,18 +103,6 @@ class Elimination:
             return True, name in wanted, degree, len(poly) * (load[name] - degree * len(poly))
 
         return min((Pivot(x, r) for r in relations for x in r.degrees if x in unknown), key=cost)
-
-    def _remainder(self, poly: Poly, name: Variable, lower: Sequence[Poly], leading: Poly) -> Poly:
-        ring = self.ring
-        if len(lower) == 1:
-            return ring.substitute(poly, name, -lower[0], leading)
-        rest = ring.coefficients(poly, name)
-        while len(rest) > len(lower):
-            top, shift = rest.pop(), len(rest) - len(lower)
-            rest = [ring.times(coefficient, leading) for coefficient in rest]
-            for k, coefficient in enumerate(lower):
-                rest[shift + k] -= ring.times(top, coefficient)
-        return sum((c * ring[name] ** k for k, c in enumerate(rest)), ring.zero)
 
     def _add(self, poly: Poly) -> None:
         factors = sorted((factor for factor, _ in self.ring.factor(poly)[1]), key=len)

@@ -102,12 +102,8 @@ class _Search:
     def _in_probabilities(self, top: Poly, bottom: Poly) -> tuple[Poly, Poly]:
         ring = self.ring
         for name in reversed(list(self.formulas)):
-            degrees = [ring.degrees(side).get(name, 0) for side in (top, bottom)]
-            if any(degrees):
-                a, b = map(ring.of, self.formulas[name])
-                top = ring.times(ring.substitute(top, name, a, b), b ** degrees[1])
-                bottom = ring.times(ring.substitute(bottom, name, a, b), b ** degrees[0])
-                top, bottom = ring.cancel(top, bottom)
+            a, b = map(ring.of, self.formulas[name])
+            top, bottom = ring.ratio_at((top, bottom), {name: (a, b)}) or (top, bottom)
         # Without one category of each tree, a polynomial has only one form, and so do its factors.
         for places in self.places:
             rest = 1 - sum(ring[j] for j in places[:-1]) + ring.zero

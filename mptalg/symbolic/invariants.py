@@ -20,6 +20,7 @@ from mptalg.symbolic.interpolation import Samples, monomials
 from mptalg.symbolic.polynomials import CALL, Ring
 from mptalg.symbolic.rank import generic_rank, gradients
 from mptalg.symbolic.shortening import shortest
+from mptalg.symbolic.spans import Span, circuits
 from mptalg.symbolic.windows import Windows
 
 OPERATIONS = 5 * 10**7
@@ -45,40 +46,18 @@ class Invariants:
 
 
 @functools.lru_cache(maxsize=256)
-def invariants(model: Model) -> Invariants:
+def invariants(model: Model, operations: int = OPERATIONS) -> Invariants:
     """Low degrees come first, and among them short ones."""
     rank = generic_rank(model.equations, model.parameters).rank
     codimension = len(model.cells) - len(model.trees) - rank
     found: list[Formula] = []
     if codimension:
         with contextlib.suppress(OutOfBudget):
-            for formula in _Search(model, Budget(OPERATIONS)).independent():
+            for formula in _Search(model, Budget(operations)).independent():
                 found.append(formula)
                 if len(found) == codimension:
                     break
     return Invariants(tuple(found), codimension)
-
-
-class _Span:
-    """Sparse vectors modulo a prime, each reduced by those that were added before it."""
-
-    def __init__(self, prime: int, budget: Budget) -> None:
-        self.prime, self.budget = prime, budget
-        self.rows: dict[Variable, dict[Variable, int]] = {}
-
-    def reduced(self, vector: dict[Variable, int]) -> dict[Variable, int]:
-        vector = {x: v for x, v in vector.items() if v % self.prime}
-        self.budget.spend(len(self.rows))
-        for leading, row in self.rows.items():
-            if scale := vector.get(leading):
-                self.budget.spend(10 * len(row))
-                for x, entry in row.items():
-                    vector[x] = (vector.get(x, 0) - scale * entry) % self.prime
-        return {x: v for x, v in vector.items() if v}
-
-    def add(self, reduced: dict[Variable, int], leading: Variable) -> None:
-        scale = pow(reduced[leading], -1, self.prime)
-        self.rows[leading] = {x: v * scale % self.prime for x, v in reduced.items()}
 
 
 class _Search:
@@ -90,7 +69,7 @@ class _Search:
         self.windows = Windows(model, budget)
         self.point = GenericPoint(model.equations)
         self.values = [self.point.value(equation) for equation in model.equations]
-        self.normals = _Span(self.point.prime, budget)
+        self.normals = Span[Variable](self.point.prime, budget)
         for places in self.windows.places:
             self.normals.add(dict.fromkeys(places, 1), places[-1])
 
@@ -107,29 +86,22 @@ class _Search:
         for degree in 1, 2, 3:
             if math.comb(len(free) + degree, degree) <= _MOST_JOINT_MONOMIALS:
                 yield from self._interpolated(free, degree)
-        circuits = sorted(self._circuits(free), key=len)
+        smallest_first = sorted(self._circuits(free), key=len)
         for operations, degrees in zip(_ELIMINATIONS, ((1, 2, 3), (4, 5, 6))):
-            for circuit in circuits:
+            for circuit in smallest_first:
                 for degree in degrees:
                     size = math.comb(len(circuit) + degree, degree)
                     if size <= _MOST_MONOMIALS and self.normals.reduced(circuit):
-                        yield from self._interpolated([int(j) for j in circuit], degree)
+                        yield from self._interpolated(list(circuit), degree)
                 if self.normals.reduced(circuit):
-                    yield from self._eliminated([int(j) for j in circuit], operations)
+                    yield from self._eliminated(list(circuit), operations)
 
-    def _circuits(self, categories: Sequence[int]) -> Iterator[dict[Variable, int]]:
+    def _circuits(self, categories: Sequence[int]) -> Iterator[dict[int, int]]:
         """Smallest sets of probabilities that depend on each other, each with its one normal."""
         equations = self.model.equations
         simple = sorted(categories, key=lambda j: (len(polynomial.names(equations[j])), j))
         slopes = gradients([equations[j] for j in simple], set(self.model.parameters), self.point)
-        span = _Span(self.point.prime, self.budget)
-        for j, gradient in zip(simple, slopes):
-            # The entry at j keeps track of which gradients were combined.
-            reduced = span.reduced({j: 1} | dict(gradient.items()))
-            if names := [x for x in reduced if isinstance(x, str)]:
-                span.add(reduced, names[0])
-            else:
-                yield reduced
+        return circuits(zip(simple, slopes), self.point.prime, self.budget)
 
     def _interpolated(self, categories: Sequence[int], degree: int) -> list[Formula]:
         candidates = monomials(categories, degree)

@@ -46,3 +46,8 @@ def some(
     if len(shares) ** len(names) <= count:
         return [placed(names, region, row) for row in itertools.product(shares, repeat=len(names))]
     return list(itertools.islice(drawn(names, region, shares), count))
+
+
+def near_corners(names: Sequence[str], region: Constraints, count: int) -> list[RationalPoint]:
+    """Very near, but inside, where formulas that are 0/0 in a corner are still defined."""
+    return some(names, region, [Fraction(1, 10**6), 1 - Fraction(1, 10**6)], count)

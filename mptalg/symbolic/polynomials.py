@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
@@ -16,6 +17,7 @@ from mptalg.symbolic.formulas import Formula, Variable
 
 Poly: TypeAlias = Any
 """A `flint.fmpq_mpoly`."""
+PolyRatio: TypeAlias = tuple[Poly, Poly]
 
 # In operations: one call from Python, and factoring, for each term and each variable in it.
 CALL, _FACTORING = 100, 150
@@ -52,7 +54,7 @@ class Ring:
     def operand(self, value: str | Fraction) -> Poly:
         return self[value] if isinstance(value, str) else self.constant(value)
 
-    def expand(self, equation: Polynomial) -> Poly:
+    def expand(self, equation: Polynomial, renamed: Mapping[str, Variable] | None = None) -> Poly:
         """A sum of branches c Π θ^a (1−θ)^b, multiplied out."""
         total = self.zero
         for c, factors in equation:
@@ -60,7 +62,7 @@ class Ring:
             self.budget.spend(CALL * len(factors) + (terms + len(total)) * self._width)
             term = self.constant(c)
             for name, yes, no in factors:
-                x = self[name]
+                x = self[renamed[name] if renamed else name]
                 term = term * x**yes if yes else term
                 term = term * (1 - x) ** no if no else term
             total = total + term
@@ -116,6 +118,12 @@ class Ring:
         self.budget.spend(CALL + len(first) * len(second) * self._width)
         return first * second
 
+    def product(self, factors: Iterable[Poly]) -> Poly:
+        return functools.reduce(self.times, factors, self.one)
+
+    def at(self, poly: Poly, name: Variable, value: Rational) -> Poly:
+        return poly.subs({self.place[name]: exact(value)})
+
     def coefficients(self, poly: Poly, name: Variable) -> list[Poly]:
         """Of the powers of this variable, from the 0th up."""
         place, found = self.place[name], list[Poly]()
@@ -133,6 +141,31 @@ class Ring:
             scale = self.times(scale, denominator)
             total = self.times(total, numerator) + self.times(coefficient, scale)
         return total
+
+    def ratio_at(self, ratio: PolyRatio, values: Mapping[Variable, PolyRatio]) -> PolyRatio | None:
+        """In lowest terms; None if it has a pole there. No value holds a variable that has one."""
+        top, bottom = ratio
+        for name in [x for x in self.degrees(top) | self.degrees(bottom) if x in values]:
+            a, b = values[name]
+            above, below = (self.degrees(side).get(name, 0) for side in (top, bottom))
+            top = self.times(self.substitute(top, name, a, b), b ** max(below - above, 0))
+            bottom = self.times(self.substitute(bottom, name, a, b), b ** max(above - below, 0))
+            if not bottom:
+                return None
+        return self.cancel(top, bottom)
+
+    def remainder(self, poly: Poly, divisor: Poly, name: Variable) -> Poly:
+        """Of the division in one variable, times a power of the divisor's leading coefficient."""
+        *lower, leading = self.coefficients(divisor, name)
+        if len(lower) == 1:
+            return self.substitute(poly, name, -lower[0], leading)
+        rest = self.coefficients(poly, name)
+        while len(rest) > len(lower):
+            top, shift = rest.pop(), len(rest) - len(lower)
+            rest = [self.times(coefficient, leading) for coefficient in rest]
+            for k, coefficient in enumerate(lower):
+                rest[shift + k] -= self.times(top, coefficient)
+        return sum((c * self[name] ** k for k, c in enumerate(rest)), self.zero)
 
     def factor(self, poly: Poly) -> tuple[Fraction, list[tuple[Poly, int]]]:
         """The constant, and each irreducible factor with its power."""

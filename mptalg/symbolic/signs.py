@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
@@ -36,7 +36,7 @@ _INNER_POINTS, _OUTER_POINTS = 2, 10
 _MOST_ATTEMPTS = 3
 
 
-class _End(NamedTuple):
+class End(NamedTuple):
     value: Poly
     distance: Positive
     """Of the variable from this end."""
@@ -82,6 +82,15 @@ class Signs:
                 parts.append(found[1])
         return (1 if scalar > 0 else -1), Sum(((abs(scalar), tuple(parts)),))
 
+    def on_box(self, poly: Poly, ends: Mapping[str, tuple[End, End]]) -> Positive:
+        """Its Bernstein form on a box. The checker rejects it if a coefficient is negative."""
+        if not (degrees := self.ring.degrees(poly)):
+            return Sum(((self.ring.value(poly, {}), ()),) if poly else ())
+        low, high = ends[name := str(next(iter(degrees)))]
+        basis = self._bernstein(poly, name, low.value, high.value)
+        scale = (high.value - low.value) ** degrees[name]
+        return _combined([self.on_box(c / scale, ends) for c in basis], low, high)
+
     def _factor(self, factor: Poly, assumed: Sequence[Poly]) -> tuple[Fraction, Positive] | None:
         """An irreducible polynomial as a number times one that is never negative."""
         for depth, known in enumerate(assumed):
@@ -105,7 +114,7 @@ class Signs:
                 return Fraction(sign), proof
         return None
 
-    def _ends(self, name: str, present: Sequence[str]) -> list[tuple[_End, _End]]:
+    def _ends(self, name: str, present: Sequence[str]) -> list[tuple[End, End]]:
         """The nearest of the present variables on each side, or else the bound."""
         ring, ranges = self.ring, self.region.ranges
         order = self.region.on(set(present)).order if name in self.region.below else ()
@@ -116,12 +125,12 @@ class Signs:
             bound = ranges.get(name, UNIT)[side]
             sides.append([*near, *([] if any(ranges[x][side] == bound for x in near) else [bound])])
         return [
-            (_End(ring.operand(low), Gap(low, name)), _End(ring.operand(high), Gap(name, high)))
+            (End(ring.operand(low), Gap(low, name)), End(ring.operand(high), Gap(name, high)))
             for low, high in itertools.product(*sides)
         ]
 
     def _between(
-        self, poly: Poly, name: str, low: _End, high: _End, assumed: Sequence[Poly], halvings: int
+        self, poly: Poly, name: str, low: End, high: End, assumed: Sequence[Poly], halvings: int
     ) -> Positive | None:
         basis = self._bernstein(poly, name, low.value, high.value)
         degree, width = len(basis) - 1, high.value - low.value
@@ -134,23 +143,16 @@ class Signs:
                     return None
                 return self._halved(poly, name, low, high, assumed, halvings - 1)
             proofs[k] = proof
-        one = Fraction(1)
-        total = Sum(
-            tuple(
-                (one, (proof, *[low.distance] * k, *[high.distance] * (degree - k)))
-                for k, proof in proofs.items()
-                if basis[k]
-            )
-        )
+        one, total = Fraction(1), _combined([proofs[k] for k in range(degree + 1)], low, high)
         if width.is_constant():
             return total
         length = Sum(((one, (low.distance,)), (one, (high.distance,))))
         return Quotient(total, Sum(((one, (length,) * degree),)))
 
     def _halved(
-        self, poly: Poly, name: str, low: _End, high: _End, assumed: Sequence[Poly], halvings: int
+        self, poly: Poly, name: str, low: End, high: End, assumed: Sequence[Poly], halvings: int
     ) -> Positive | None:
-        middle = _End((low.value + high.value) / 2, Assumed(len(assumed)))
+        middle = End((low.value + high.value) / 2, Assumed(len(assumed)))
         by = self.ring[name] - middle.value
         above = self._between(poly, name, middle, high, [*assumed, by], halvings)
         below = above and self._between(poly, name, low, middle, [*assumed, -by], halvings)
@@ -167,3 +169,14 @@ class Signs:
             sum((powers[i] * exact(math.comb(degree - i, k - i)) for i in range(k + 1)), ring.zero)
             for k in range(degree + 1)
         ]
+
+
+def _combined(coefficients: Sequence[Positive], low: End, high: End) -> Sum:
+    degree = len(coefficients) - 1
+    return Sum(
+        tuple(
+            (Fraction(1), (proof, *[low.distance] * k, *[high.distance] * (degree - k)))
+            for k, proof in enumerate(coefficients)
+            if proof != Sum(())
+        )
+    )

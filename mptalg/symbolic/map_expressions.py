@@ -1,0 +1,69 @@
+"""The map of a nesting proof as SymPy expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import sympy
+
+from mptalg.core.alignment import alignment
+from mptalg.core.model import Model
+from mptalg.symbolic.budget import Budget, OutOfBudget
+from mptalg.symbolic.certificates import SPARE, Cases, Map, Nesting, Root, Saturated
+from mptalg.symbolic.expressions import Expression, branches, expression, named
+from mptalg.symbolic.formulas import Ratio, Variable, variables_of
+from mptalg.symbolic.inverses import quick_inverse
+from mptalg.symbolic.polynomials import Ring
+
+ROOT = sympy.Function("root")
+"""`root(Lambda(t, f))` is a zero of f between 0 and 1."""
+
+# For multiplying out and cancelling one parameter of a saturated model.
+_OPERATIONS = 10**6
+
+
+def map_of(inner: Model, outer: Model, proof: Nesting) -> Mapping[str, Expression]:
+    if isinstance(proof, Saturated):
+        order, formulas = alignment(inner, outer), quick_inverse(outer).formulas
+        return {x: _share(inner, order, formulas[x]) for x in outer.parameters}
+    return _by_cases(proof)
+
+
+def _by_cases(proof: Map | Cases[Map]) -> dict[str, Expression]:
+    if isinstance(proof, Cases):
+        above, below = _by_cases(proof.above), _by_cases(proof.below)
+        condition = expression(proof.by) >= 0
+        return {x: sympy.Piecewise((above[x], condition), (below[x], True)) for x in above}
+    root = proof.root and _root(proof.root)
+    return {
+        x: expression(image, lambda name: root if name == SPARE else named(name))
+        for x, image in proof.images.items()
+    }
+
+
+def _root(root: Root) -> Expression:
+    """The polynomial rises through this zero, which settles the sign of a square root."""
+    ring = Ring([SPARE, *variables_of(root.polynomial)], Budget(float("inf")))
+    powers = ring.coefficients(ring.of(root.polynomial), SPARE)
+    if len(powers) == 3:
+        c, b, a = powers
+        slope, radicand, curve = (expression(ring.plain(x)) for x in (b, b * b - 4 * a * c, a))
+        return (sympy.sqrt(radicand) - slope) / (2 * curve)
+    t = sympy.Dummy("t")
+    poly = sympy.Add(*(expression(ring.plain(c)) * t**k for k, c in enumerate(powers) if c))
+    return ROOT(sympy.Lambda(t, poly))
+
+
+def _share(inner: Model, order: list[int], ratio: Ratio) -> Expression:
+    """A ratio of sums of probabilities. A fork that `inner` never reaches is put at 1/2."""
+    places: list[list[Variable]] = [variables_of(side) for side in ratio]
+    top, bottom = ([t for j in side for t in inner.equations[order[int(j)]]] for side in places)
+    if not bottom:
+        return sympy.Rational(1, 2)
+    ring = Ring(inner.parameters, Budget(_OPERATIONS))
+    try:
+        return expression(
+            Ratio(*map(ring.plain, ring.cancel(ring.expand(top), ring.expand(bottom))))
+        )
+    except OutOfBudget:
+        return branches(top) / branches(bottom)
