@@ -82,6 +82,11 @@ def routine(function: _Function) -> _Function:
     return cast(_Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 
 
+def outline(function: _Function) -> _Function:
+    """A routine that mostly calls large ones. Compiled by itself, it would optimise them again."""
+    return cast(_Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def allocator(function: _Function) -> _Function:
     """A routine that makes arrays."""
     return cast(_Function, numba.njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)(function))

@@ -61,7 +61,8 @@ def climb(
     rows, count = ledger.theta.shape
     lanes, climbs, state = allocate(table), allocate_climbs(count, edges), record[0]
     busy, row_of = np.zeros(LANES, dtype=np.bool_), np.zeros(LANES, dtype=np.int64)
-    k, row, iterations = first, 0, 0
+    # With a literal 0 for the row, Numba would compile each routine that takes it twice.
+    k, row, iterations = first, int(np.int64(0)), 0
     while True:
         working = 0
         for i in range(LANES):

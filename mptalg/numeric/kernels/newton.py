@@ -18,7 +18,7 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from mptalg.core.arrays import LANES, Flags, Floats, Ints
-from mptalg.numeric.kernels.compiler import allocator, routine
+from mptalg.numeric.kernels.compiler import allocator, outline, routine
 from mptalg.numeric.kernels.elementary import ln
 from mptalg.numeric.kernels.information import Lanes, eliminate, evaluate, lane_rows, solve
 from mptalg.numeric.lowering import BranchTable
@@ -123,7 +123,7 @@ def begin(climbs: Climbs, state: State, i: int, total: float, tolerance: float, 
     state.base_value[i], state.age[i], state.length[i], state.boost[i] = -np.inf, 0.0, 0.0, 1.0
 
 
-@routine
+@outline
 def iterate(table: BranchTable, lanes: Lanes, climbs: Climbs, state: State) -> None:
     """Judge the point on trial in every lane, then take a new step from it or shorten the last."""
     for s in range(len(climbs.base)):
