@@ -179,3 +179,9 @@ def test_short_ridges_distant_optima_and_uneven_trees(text, counts, undetermined
 def test_a_cube_reaches_zero():
     fits = mptalg.fit(mptalg.parse("a ? (a ? (a ? W : X) : X) : X"), [0, 20])
     assert fits.estimates[0]["a"] == 0 and fits.on_boundary[0]
+
+
+def test_a_formula_has_its_value_at_the_estimates():
+    fits = mptalg.fit(binomials("ab").where("b = 1 - a"), [30, 70, 60, 40])
+    assert fits.estimates[0] == pytest.approx({"a": 0.35, "b": 0.65})
+    assert np.isnan(fits.standard_errors["b"]).all()

@@ -189,4 +189,4 @@ class _Ends:
         _, root, converged = self._try(which, self.end[which], search)
         moved = root < self.z - _CLEARLY
         self.converged[which[~moved & ~converged]] = False
-        return which[moved]
+        return np.compress(moved, which)
