@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mptalg import syntax as syntax
     from mptalg.api import *  # noqa: F403
     from mptalg.api import enumerate as enumerate
+    from mptalg.api.model import *  # noqa: F403
 
 _MODULES = ("laws", "strategies", "syntax")
 

@@ -21,6 +21,8 @@ FUNCTIONS = [
 ]
 # A value of the right kind for each argument that has no default.
 VALID = {
+    "weights": "g",
+    "outcomes": ["X", "Y"],
     **dict.fromkeys(["self", "model", "models", "first", "second", "follower"], COIN),
     **dict.fromkeys(["inner", "outer", "restricted", "general", "subject"], COIN),
     **dict.fromkeys(["path", "source", "target", "program", "rows"], "absent.mpt"),

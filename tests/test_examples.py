@@ -63,7 +63,9 @@ def assert_same(ours, path, names, cells=None):
 
 def test_broeder_and_schuetz():
     names = {f"g_{j}": f"G{j}" for j in range(1, 6)}
-    assert_same(parse(family("thresholds", K=1, J=5)), "files/broeder-2htm/5points.2htm.model", names)
+    assert_same(
+        parse(family("thresholds", K=1, J=5)), "files/broeder-2htm/5points.2htm.model", names
+    )
 
 
 def test_broeder_and_schuetz_with_ratings():

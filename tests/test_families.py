@@ -29,29 +29,59 @@ M = "a ? X : b ? Y : Z"
         ("let xs = [[A, B], [C]] model m = p ? xs[1, 2] : xs[len(xs)][1]", "p ? B : C"),
         ("let g_1 = 1/3 let t_A = q ? X : Y model m = g[1] ? t[A] : Z", "1/3 ? (q ? X : Y) : Z"),
         ("let old = p ? X : Y model m = g[old] ? old : old[1]", "g_old ? (p ? X : Y) : old_1"),
-        ("choose(g, [C[i, j] for i in 1..3 for j in i..3 if i != j])", "g_1 ? C_1_2 : g_2 ? C_1_3 : C_2_3"),
+        (
+            "choose(g, [C[i, j] for i in 1..3 for j in i..3 if i != j])",
+            "g_1 ? C_1_2 : g_2 ? C_1_3 : C_2_3",
+        ),
         ("choose(g, [x for x in [A, B, C] if x != B])", "g_1 ? A : C"),
         ("choose(g[old], [A, p ? B : C])", "g_old_1 ? A : p ? B : C"),
         ("choose([1/2, 1/4, 1/4], [A, B, C])", "1/2 ? A : 1/2 ? B : C"),
         ("p ? choose(g, [A]) : B", "p ? A : B"),
-        ("extend([p[i] ? Y : N for i in 1..3])", "extend(extend(p_1 ? Y : N, p_2 ? Y : N), p_3 ? Y : N)"),
+        (
+            "extend([p[i] ? Y : N for i in 1..3])",
+            "extend(extend(p_1 ? Y : N, p_2 ? Y : N), p_3 ? Y : N)",
+        ),
         ("p ? A : B if 1 > 2 else q ? C : D", "q ? C : D"),
-        ("let xs = [A, B] model m = choose(g, [xs[i] for i in 0..2 if i > 0 and xs[i] != C])", "g_1 ? A : B"),
+        (
+            "let xs = [A, B] model m = choose(g, [xs[i] for i in 0..2 if i > 0 and xs[i] != C])",
+            "g_1 ? A : B",
+        ),
         ("choose(g, [C[i] for i in 1..4 if i > 1 implies i == 3])", "g_1 ? C_1 : C_3"),
         ("{ tree s = p ? s : Z for s in [A, B] }", "{ tree A = p ? A : Z tree B = p ? B : Z }"),
-        (f"replace({M}, [c -> q ? c[1] : c[2] for c in [X, Y]], Z -> W)", "a ? (q ? X_1 : X_2) : b ? (q ? Y_1 : Y_2) : W"),
+        (
+            f"replace({M}, [c -> q ? c[1] : c[2] for c in [X, Y]], Z -> W)",
+            "a ? (q ? X_1 : X_2) : b ? (q ? Y_1 : Y_2) : W",
+        ),
         (f"rename({M}, [a -> c, b -> d])", "c ? X : d ? Y : Z"),
         (f"conditions({M}, 1..2, vary = [b])", f"conditions({M}, [`1`, `2`], share = [a])"),
-        (f"conditions({M} where a < b, [u, v], vary = [])", f"conditions(({M} where a < b), [u, v], [a, b])"),
-        (f"conditions({M} where a = b, [u, v], vary = a)", f"conditions(({M} where a = b), [u, v])"),
-        ("choose(g, [A, B, C, D]) where [g[i] < g[i + 1] for i in 1..2], g[1] > 1/4", "g_1 ? A : g_2 ? B : g_3 ? C : D where 0.25 < g_1 < g_2 < g_3"),
-        (f"layer({M} where a < b < 1/2, [b > 1/4], 2)", f"layer(({M} where a < b < 1/2, b > 1/4), 2)"),
-        ("equations { C[k] = p^k * (1-p) for k in 0..1, Z = p^2 }", "equations { C_0 = 1-p, C_1 = p*(1-p), Z = p^2 }"),
+        (
+            f"conditions({M} where a < b, [u, v], vary = [])",
+            f"conditions(({M} where a < b), [u, v], [a, b])",
+        ),
+        (
+            f"conditions({M} where a = b, [u, v], vary = a)",
+            f"conditions(({M} where a = b), [u, v])",
+        ),
+        (
+            "choose(g, [A, B, C, D]) where [g[i] < g[i + 1] for i in 1..2], g[1] > 1/4",
+            "g_1 ? A : g_2 ? B : g_3 ? C : D where 0.25 < g_1 < g_2 < g_3",
+        ),
+        (
+            f"layer({M} where a < b < 1/2, [b > 1/4], 2)",
+            f"layer(({M} where a < b < 1/2, b > 1/4), 2)",
+        ),
+        (
+            "equations { C[k] = p^k * (1-p) for k in 0..1, Z = p^2 }",
+            "equations { C_0 = 1-p, C_1 = p*(1-p), Z = p^2 }",
+        ),
         ("params g categories Z, C model m = choose(g, [C[1], Z])", "g_1 ? C_1 : Z"),
-        ("let f(k) = X if k == 0 else a ? h(k - 1) : Y let h(k) = b ? f(k) : Z model m = f(2)", "a ? (b ? (a ? (b ? X : Z) : Y) : Z) : Y"),
+        (
+            "let f(k) = X if k == 0 else a ? h(k - 1) : Y let h(k) = b ? f(k) : Z model m = f(2)",
+            "a ? (b ? (a ? (b ? X : Z) : Y) : Z) : Y",
+        ),
     ],
     ids=lambda text: text[-40:],
-)  # fmt: skip
+)
 def test_the_same_as_written_out(short, long):
     assert parse(short) == parse(long) == parse(mptalg.fmt(short))
 
@@ -74,13 +104,19 @@ def test_repeated_models_and_recursion(write):
 @pytest.mark.parametrize(
     ("own", "plain"),
     [
-        ("for ? in : if ? else : implies where for < if", "`for` ? `in` : `if` ? `else` : `implies` where `for` < `if`"),
-        ("params if categories for, in if ? in : for", "categories `for`, `in` `if` ? `in` : `for`"),
+        (
+            "for ? in : if ? else : implies where for < if",
+            "`for` ? `in` : `if` ? `else` : `implies` where `for` < `if`",
+        ),
+        (
+            "params if categories for, in if ? in : for",
+            "categories `for`, `in` `if` ? `in` : `for`",
+        ),
         ("let choose(sum) = sum ? len : in model m = choose(for)", "`for` ? `len` : `in`"),
         ("let len = a ? X : Y model m = choose(g, [len, choose])", "g_1 ? (a ? X : Y) : `choose`"),
         ("choose(if, [in[for] for for in [in, else] if for != if])", "if_1 ? in_in : in_else"),
     ],
-)  # fmt: skip
+)
 def test_the_new_words_are_still_names(own, plain):
     assert parse(own) == parse(plain) == parse(mptalg.fmt(own))
 
@@ -113,7 +149,9 @@ def test_in_python():
     assert mptalg.extend(coins) == parse("extend([p[i] ? Y : N for i in 1..3])")
     assert mptalg.extend(*coins[:2]) == coins[0].extend(coins[1])
     assert mptalg.choose("g", ["A", "B", "C"]) == parse(G)
-    assert mptalg.choose([0.5, "1/4", Fraction(1, 4)], ["A", "B", "C"]) == parse("1/2 ? A : 1/2 ? B : C")
+    assert mptalg.choose([0.5, "1/4", Fraction(1, 4)], ["A", "B", "C"]) == parse(
+        "1/2 ? A : 1/2 ? B : C"
+    )
     assert parse(M).conditions(range(1, 3), vary="b") == parse(f"conditions({M}, 1..2, [a])")
     for wrong in (
         lambda: parse(M).conditions(["u"], ["a"], vary=["b"]),
@@ -135,7 +173,9 @@ def test_polynomial_constraints_are_read_everywhere(write, cli):
     text = "g = 1 - a, d = c * a^2"
     model = parse(f"{FOUR} where {text}")
     a, c = Fraction(1, 3), Fraction(1, 5)
-    assert list(model.probabilities([a, c])) == list(parse(FOUR).probabilities([a, 1 - a, c, c * a**2]))
+    assert list(model.probabilities([a, c])) == list(
+        parse(FOUR).probabilities([a, 1 - a, c, c * a**2])
+    )
     assert model == parse(FOUR).where(text) == parse(str(model)) == parse(mptalg.fmt(str(model)))
     assert model == parse(FOUR).where(restrictions=write("r.restr", text.replace(",", "\n")))
     assert cli("check", write("m.mpt", FOUR), "--where", text, "--json").rows[0]["rank"] == 2

@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import sys
@@ -79,6 +80,8 @@ def test_nothing_process_wide_changes(monkeypatch):
     def refuse(*_):
         raise AssertionError("a setting of the whole process was changed")
 
+    for name in "disable", "enable", "freeze", "set_threshold":
+        monkeypatch.setattr(gc, name, refuse)
     monkeypatch.setattr(sys, "setrecursionlimit", refuse)
     build, switches = lark.Lark.__init__, dict(vars(lark.lexer))
 

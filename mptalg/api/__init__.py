@@ -4,6 +4,7 @@ from mptalg.analysis.complexity import Complexity
 from mptalg.analysis.equivalence import Answer
 from mptalg.analysis.identification import Identification
 from mptalg.analysis.witnesses import Witness
+from mptalg.api import model
 from mptalg.api.claims import Verification, Verifications, verify
 from mptalg.api.clusters import cluster
 from mptalg.api.data import read_data
@@ -21,8 +22,9 @@ from mptalg.api.figures import (
     plot_survey,
 )
 from mptalg.api.files import Formatted, bmpt, convert, fmt, load, load_all, parse, save
+from mptalg.api.library import examples
 from mptalg.api.measures import fia, nml
-from mptalg.api.model import Model, choose, extend, forest, join
+from mptalg.api.model import *  # noqa: F403
 from mptalg.api.planning import power, recovery, sample_size, simulate
 from mptalg.api.reports import report
 from mptalg.api.searching import SearchResult, search
@@ -42,18 +44,6 @@ from mptalg.numeric.fia.overlap import Twins
 
 __version__ = "0.2.0"
 
-# Each operator is a method and a function, as in the language.
-canonical = Model.canonical
-conditions = Model.conditions
-layer = Model.layer
-merge = Model.merge
-pool = Model.pool
-rename = Model.rename
-replace = Model.replace
-split = Model.split
-substitute = Model.substitute
-unorder = Model.unorder
-where = Model.where
 
 # `enumerate` is left out, so that `from mptalg import *` keeps Python's own.
 __all__ = [
@@ -69,7 +59,6 @@ __all__ = [
     "Formatted",
     "Identification",
     "LimitError",
-    "Model",
     "MptError",
     "MptWarning",
     "Plot",
@@ -87,31 +76,24 @@ __all__ = [
     "Witness",
     "bmpt",
     "bootstrap",
-    "canonical",
     "check",
-    "choose",
     "cluster",
     "compare",
-    "conditions",
     "convert",
     "dim",
     "disjoint",
     "draw",
     "draw_text",
     "equivalent",
-    "extend",
+    "examples",
     "fia",
     "fit",
     "fmt",
-    "forest",
     "hypotheses",
     "identified",
-    "join",
-    "layer",
     "likelihood_ratio",
     "load",
     "load_all",
-    "merge",
     "nested",
     "nml",
     "parse",
@@ -121,22 +103,16 @@ __all__ = [
     "plot_fit",
     "plot_size",
     "plot_survey",
-    "pool",
     "power",
     "read_data",
     "recovery",
-    "rename",
-    "replace",
     "report",
     "sample_size",
     "save",
     "search",
     "simulate",
-    "split",
-    "substitute",
     "survey",
     "test",
-    "unorder",
     "verify",
-    "where",
 ]
+__all__ += model.__all__

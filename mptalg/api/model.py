@@ -11,11 +11,10 @@ from typing import Any, TypeAlias, TypeVar
 import attrs
 import numpy as np
 
-from mptalg.algebra import compose, naming
-from mptalg.algebra.canonical import canonical
+from mptalg.algebra import compose, naming, substitution
+from mptalg.algebra.canonical import canonical as canonical_form
 from mptalg.algebra.fold import fold
-from mptalg.algebra.substitution import substitute
-from mptalg.algebra.unorder import unorder
+from mptalg.algebra.unorder import unorder as without_orders
 from mptalg.api import session
 from mptalg.core import exact
 from mptalg.core import model as core
@@ -31,6 +30,25 @@ from mptalg.language.formulas import read_polynomial
 from mptalg.language.prefix import prefix_text
 from mptalg.language.printer import model_text
 from mptalg.plots import canvas, trees
+
+__all__ = [
+    "Model",
+    "canonical",
+    "choose",
+    "conditions",
+    "extend",
+    "forest",
+    "join",
+    "layer",
+    "merge",
+    "pool",
+    "rename",
+    "replace",
+    "split",
+    "substitute",
+    "unorder",
+    "where",
+]
 
 Texts: TypeAlias = str | Sequence[str]
 Paths: TypeAlias = Location | Sequence[Location]
@@ -87,7 +105,7 @@ class Model(core.Model):
                 raise MptError(f"the formula of `{name}` must be a text, not {text!r}")
             source = source_of("<formula>", text)
             rules.append((_name(name), read_polynomial(Span(source, 0, len(source.text)))))
-        return self._derived(substitute(self, rules))
+        return self._derived(substitution.substitute(self, rules))
 
     @checks_arguments
     def replace(self: Model, grafts: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
@@ -127,7 +145,7 @@ class Model(core.Model):
     @checks_arguments
     def unorder(self: Model) -> Model:
         """The equivalent model without orders and bounds."""
-        return self._derived(unorder(self))
+        return self._derived(without_orders(self))
 
     @checks_arguments
     def pool(self: Model, n: Sizes) -> Model:
@@ -162,7 +180,7 @@ class Model(core.Model):
     @checks_arguments
     def canonical(self: Model, keep_labels: bool = False) -> Model:
         """Equal for models that differ only by renaming, and by swapping θ with 1−θ."""
-        return self._derived(canonical(self, keep_labels))
+        return self._derived(canonical_form(self, keep_labels))
 
     @checks_arguments
     def prefix(self) -> str:
@@ -213,6 +231,19 @@ class Model(core.Model):
     def _derived(self, result: core.Model, *others: core.Model) -> Model:
         return checked(result, self, *others).named(self.name)
 
+
+# Each operator is a method and a function, as in the language.
+canonical = Model.canonical
+conditions = Model.conditions
+layer = Model.layer
+merge = Model.merge
+pool = Model.pool
+rename = Model.rename
+replace = Model.replace
+split = Model.split
+substitute = Model.substitute
+unorder = Model.unorder
+where = Model.where
 
 Part: TypeAlias = Model | str
 """A tree, or the label of a category."""

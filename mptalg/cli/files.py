@@ -1,15 +1,17 @@
-"""Commands that write models: convert and fmt."""
+"""Commands that write models: convert, fmt and examples."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from mptalg import api
+from mptalg.api.reports import Row
 from mptalg.cli import options as o
 from mptalg.cli import output
 from mptalg.cli.program import command
-from mptalg.errors import printable
+from mptalg.errors import MptError, printable
 
 
 @command
@@ -47,3 +49,25 @@ def fmt(
         raise Exit(1 if changed else 0)
     if not write:
         output.say("".join(one.text for one in results), end="")
+
+
+@command
+def examples(
+    name: Annotated[str | None, Argument(help="Print this example.", show_default=False)] = None,
+    *,
+    report: o.Report,
+) -> None:
+    """List the example programs, or print one."""
+    if name is None:
+        report.emit(api.examples().rows(), show=_show_examples)
+    elif report.readable:
+        output.say(api.examples(name), end="")
+    else:
+        raise MptError(
+            "--json and -o are for the list of examples",
+            help=f"save an example with `mptalg examples {name} > {name}.mpt`",
+        )
+
+
+def _show_examples(rows: Iterable[Row]) -> None:
+    output.table({"name": row["name"], "summary": row["summary"]} for row in rows)

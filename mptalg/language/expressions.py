@@ -242,13 +242,13 @@ class Interpreter(Environment):
         name = yield from self.read(tree.name, scope, values.as_suffix, Kind.SUFFIX)
         return name, (yield from self.model(tree.value, scope, Kind.TREE))
 
-    def _equation(self, equation: syntax.Equation, scope: Scope) -> Steps[formulas.Line]:
+    def _equation(self, equation: syntax.Equation, scope: Scope) -> Steps[formulas.Contribution]:
         self.vouch([equation.name])
         category = yield from self.read(equation.name, scope, values.as_name, Kind.NAME)
         self.require_declared(category, "categories")
         expansion = yield from self._expansion([equation.value], scope, self._weight, Kind.WEIGHT)
         terms = expansion.probability(equation.value)
-        return formulas.Line(category, terms, self.span(equation))
+        return formulas.Contribution(category, terms, self.span(equation))
 
     def _where(self, node: syntax.Where, scope: Scope) -> Steps[Model]:
         model = yield from self.model(node.model, scope)

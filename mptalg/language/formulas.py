@@ -20,10 +20,12 @@ from mptalg.language.parser import parse_formula, parse_restrictions
 from mptalg.language.printer import polynomial_text
 
 _FACTOR = r"\s*(?:[\w.]++|\([^()*+]++\))\s*"
+# Nearly every factor is one of these, so most files are read without building a parser.
+_PARAMETER_OR_COMPLEMENT = re.compile(r"([A-Za-z]\w*)|\( *1 *- *([A-Za-z]\w*) *\)", re.ASCII)
 _SUM_OF_PRODUCTS = re.compile(rf"{_FACTOR}(?:[*+]{_FACTOR})*+")
 
 
-class Line(NamedTuple):
+class Contribution(NamedTuple):
     """What one line of equations adds to the probability of a category."""
 
     category: str
@@ -47,7 +49,12 @@ class FormulaReader:
 
     def _factor(self, text: str) -> Polynomial:
         if (text := text.strip()) not in self._factors:
-            terms = _read_formula(Span(Source("", text), 0, len(text)))
+            if plain := _PARAMETER_OR_COMPLEMENT.fullmatch(text):
+                terms = (
+                    polynomial.variable(plain[1]) if plain[1] else polynomial.complement(plain[2])
+                )
+            else:
+                terms = _read_formula(Span(Source("", text), 0, len(text)))
             if len(terms) > 1:
                 raise MptError("only single terms are shared")
             self._factors[text] = terms
@@ -68,12 +75,14 @@ def read_constraints(span: Span) -> list[Relation]:
     return [r for chain in parse_restrictions(span) for r in expansion.relations(chain)]
 
 
-def sums_to_one(lines: Iterable[Line]) -> bool:
+def sums_to_one(lines: Iterable[Contribution]) -> bool:
     terms = [term for line in lines for term in line.terms]
     return bool(GenericPoint([terms]).value(terms) == 1)
 
 
-def checked_equations(lines: Sequence[Line], subject: str, others: Iterable[str] = ()) -> Equations:
+def checked_equations(
+    lines: Sequence[Contribution], subject: str, others: Iterable[str] = ()
+) -> Equations:
     """`subject` names the tree in a message. `others` are the parameters of other trees."""
     if sums_to_one(lines):
         return Equations.of((line.category, line.terms) for line in lines)
@@ -100,10 +109,10 @@ def _sum_text(terms: Polynomial) -> str:
     return polynomial_text([(1, ()), *excess])
 
 
-def _cause(lines: Sequence[Line], terms: Polynomial, others: Iterable[str]) -> Diagnostic:
+def _cause(lines: Sequence[Contribution], terms: Polynomial, others: Iterable[str]) -> Diagnostic:
     """The likeliest slip, and the line that has it."""
     point = GenericPoint([terms])
-    seen: dict[tuple[str, int], Line] = {}
+    seen: dict[tuple[str, int], Contribution] = {}
     repeats = [
         (line, first)
         for line in lines

@@ -21,8 +21,8 @@ from mptalg.formats.models.lines import (
 )
 from mptalg.formats.models.orders import column_orders, generated_label
 from mptalg.language.formulas import (
+    Contribution,
     FormulaReader,
-    Line,
     sums_to_one,
 )
 from mptalg.language.printer import polynomial_text
@@ -30,7 +30,7 @@ from mptalg.language.printer import polynomial_text
 
 def read_easy(source: Source) -> Model:
     """A category on each line. A blank line ends a tree; a comment does if it sums to 1."""
-    trees: list[list[Line]] = [[]]
+    trees: list[list[Contribution]] = [[]]
     remarks: list[str] = []
     read_formula = FormulaReader()
     errors: list[MptError] = []
@@ -39,7 +39,7 @@ def read_easy(source: Source) -> Model:
             limits.BRANCHES.check(len(remarks))
             try:
                 label = generated_label(len(trees) - 1, len(trees[-1]))
-                trees[-1].append(Line(label, read_formula(span), span))
+                trees[-1].append(Contribution(label, read_formula(span), span))
                 remarks.append(comment or "")
             except LimitError:
                 raise

@@ -30,8 +30,8 @@ from mptalg.formats.models.orders import (
     survive_r,
 )
 from mptalg.language.formulas import (
+    Contribution,
     FormulaReader,
-    Line,
     sums_to_one,
 )
 from mptalg.language.printer import polynomial_text
@@ -64,7 +64,7 @@ def read_eqn(source: Source) -> Model:
     """`tree category expression` lines, after at most a few lines of count, title and header."""
     spans = [span for span, _ in lines_of(source) if span.text.strip(";,")]
     limits.BRANCHES.check(len(spans) - _PREAMBLE)
-    entries: list[tuple[str, Line] | MptError] = []
+    entries: list[tuple[str, Contribution] | MptError] = []
     read_formula, failures = FormulaReader(), 0
     for span in spans:
         entries.append(entry := _attempt(span, read_formula))
@@ -79,7 +79,7 @@ def read_eqn(source: Source) -> Model:
         lines = [(tree, _with_fractions(line)) for tree, line in lines]
     if _NUMBERED in source.text:
         lines = _unnumbered(lines)
-    trees: dict[str, list[Line]] = {}
+    trees: dict[str, list[Contribution]] = {}
     for tree, line in lines:
         trees.setdefault(tree, []).append(line)
     labels = tuple(dict.fromkeys(line.category for _, line in lines))
@@ -88,11 +88,11 @@ def read_eqn(source: Source) -> Model:
     return Model(checked_trees(source, trees), labels, file_order=listed)
 
 
-def _with_fractions(line: Line) -> Line:
+def _with_fractions(line: Contribution) -> Contribution:
     return line._replace(terms=[(decimals.restored(c), factors) for c, factors in line.terms])
 
 
-def _unnumbered(lines: list[tuple[str, Line]]) -> list[tuple[str, Line]]:
+def _unnumbered(lines: list[tuple[str, Contribution]]) -> list[tuple[str, Contribution]]:
     """The names that `write_eqn` was given, unless the file was edited so that some would merge."""
     trees = {tree: _NUMBER.sub("", tree) for tree, _ in lines}
     labels = {line.category: _NUMBER.sub("", line.category) for _, line in lines}
@@ -101,7 +101,7 @@ def _unnumbered(lines: list[tuple[str, Line]]) -> list[tuple[str, Line]]:
     return [(trees[tree], line._replace(category=labels[line.category])) for tree, line in lines]
 
 
-def _attempt(span: Span, read_formula: FormulaReader) -> tuple[str, Line] | MptError:
+def _attempt(span: Span, read_formula: FormulaReader) -> tuple[str, Contribution] | MptError:
     try:
         if len([field for field in span.text.split(";") if field.strip()]) > 3:
             raise MptError(
@@ -120,7 +120,7 @@ def _attempt(span: Span, read_formula: FormulaReader) -> tuple[str, Line] | MptE
         if len(match[3]) > 1 and match[3][0] == match[3][-1] == '"':
             formula = Span(span.source, formula.start + 1, formula.end - 1)
         tree, category = (match[k].strip('"') or match[k] for k in (1, 2))
-        return tree, Line(category, read_formula(formula), span)
+        return tree, Contribution(category, read_formula(formula), span)
     except LimitError:
         raise
     except MptError as error:
@@ -128,7 +128,7 @@ def _attempt(span: Span, read_formula: FormulaReader) -> tuple[str, Line] | MptE
 
 
 def _is_preamble(
-    entries: Sequence[tuple[str, Line] | MptError], spans: Sequence[Span], k: int
+    entries: Sequence[tuple[str, Contribution] | MptError], spans: Sequence[Span], k: int
 ) -> bool:
     """A count, a header or a title. Three words of a title also parse as an equation."""
     entry, text = entries[k], spans[k].text

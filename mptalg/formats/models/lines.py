@@ -16,7 +16,7 @@ from mptalg.errors import (
     Source,
 )
 from mptalg.language.formulas import (
-    Line,
+    Contribution,
     checked_equations,
 )
 
@@ -32,7 +32,7 @@ class Written(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def checked_trees(source: Source, trees: Mapping[str, Sequence[Line]]) -> tuple[Tree, ...]:
+def checked_trees(source: Source, trees: Mapping[str, Sequence[Contribution]]) -> tuple[Tree, ...]:
     if not trees:
         raise MptError(f"`{source.name}` has no equations")
     terms = [term for lines in trees.values() for line in lines for term in line.terms]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import attrs
 
-from mptalg.core import collector, limits
+from mptalg.core import limits
 from mptalg.core.model import Model
 from mptalg.errors import LimitError, MptError, Source, listing, suggestion
 from mptalg.formats.files import Location, lines_of, read_source
@@ -88,14 +88,12 @@ class Reader:
                 self._open.pop()
         return self.read_so_far[key]
 
-    @collector.paused()
     def _program(self, source: Source, folder: Path, default_name: str) -> Contents:
         module = evaluate(
             source, lambda path, name: self._as_written(folder / path).one(name), default_name
         )
         return Contents(source.name, module.models, module)
 
-    @collector.paused()
     def _by_format(self, source: Source, path: Path) -> Contents:
         suffix = path.suffix.lower()
         read = FORMATS[suffix].read if suffix in FORMATS else read_by_contents
