@@ -33,7 +33,7 @@ class Interpreter(Environment):
         super().reset(declarations)
         # The arguments are kept with the result, so that their ids are not used again.
         self._calls: dict[tuple[object, ...], tuple[Value | None, Sequence[Value]]] = {}
-        self._deciding = 0
+        self._depth = self._deciding = 0
 
     def value(self, node: _Part, scope: Scope, wanted: Kind = Kind.ANY) -> Steps[Value]:
         """`wanted` only tells which names with indices stand for themselves."""
@@ -45,8 +45,10 @@ class Interpreter(Environment):
             return node
         assert isinstance(node, syntax.Compound), "the checker lets nothing else stand for a value"
         self.places.append(node)
-        limits.check_nesting(len(self.places) - 1)
+        limits.check_nesting(self._depth)
+        self._depth += 1
         value = yield from deeper(self._compound(node, scope, wanted))
+        self._depth -= 1
         self.places.pop()
         return value
 
