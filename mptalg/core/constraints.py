@@ -78,17 +78,22 @@ class Constraints:
     def meaning(self, name: str) -> Meaning:
         return self.bound_names.get(name, name)
 
-    def ingredients(self, name: str) -> set[str]:
-        """The name, and all that go into its meaning."""
+    @cached_property
+    def _sources(self) -> Mapping[str, Sequence[str]]:
+        ties = dict(self.equalities)
         sources = {x: names_in(meaning) for x, meaning in self.equalities}
         for x, formula in self.definitions:
             sources.setdefault(x, []).extend(formula.names)
-            if isinstance(kept := dict(self.equalities).get(x), str):
+            if isinstance(kept := ties.get(x), str):
                 sources.setdefault(kept, []).append(x)
+        return sources
+
+    def ingredients(self, name: str) -> set[str]:
+        """The name, and all that go into its meaning."""
         found, pending = set[str](), [name]
         while pending:
             found.add(x := pending.pop())
-            pending += (other for other in sources.get(x, ()) if other not in found)
+            pending += (other for other in self._sources.get(x, ()) if other not in found)
         return found
 
     def relations(self) -> list[Relation]:

@@ -227,13 +227,16 @@ class Interpreter(Environment):
                 subtree = value if isinstance(value, Joins) else self.as_model(value, Kind.TREE)
                 items.append(subtree)
                 size += subtree.size
-                # Constraints and a declared order are settled join by join.
-                if isinstance(subtree, Model) and (subtree.constraints or self.position):
-                    plain = False
+                plain = plain and (isinstance(subtree, Joins) or self._can_wait(subtree))
             self.places.pop()
         limits.BRANCHES.check(size)
         joins = Joins(items, size, choice)
         return joins if plain else self.as_model(joins)
+
+    def _can_wait(self, part: Model) -> bool:
+        """Constraints, and the places of labels among declared ones, are settled join by join."""
+        declared = not self.position or all(label in self.position for label in part.labels)
+        return declared and not part.constraints
 
     def _weight(self, value: Value) -> Operand:
         if isinstance(value, str):
