@@ -61,7 +61,17 @@ def run(code, folder, seconds, gigabytes):
         "assert parse('(len([i for i in 1..500000]) / 10^6) ? X : Y') == parse('0.5 ? X : Y')",
         "assert len(mptalg.fit(coin, saved('d.csv', 'X,Y\\n' + '1,2\\n' * 10**6)).g2) == 10**6",
     ],
-    ids=["parameters", "depth", "nested calls", "nested equations", "branches", "file", "recursion", "loop", "rows"],
+    ids=[
+        "parameters",
+        "depth",
+        "nested calls",
+        "nested equations",
+        "branches",
+        "file",
+        "recursion",
+        "loop",
+        "rows",
+    ],
 )
 def test_just_below(code, tmp_path):
     result = run(code, tmp_path, 120, 2)
@@ -88,7 +98,10 @@ def test_just_below(code, tmp_path):
         ("parse('choose(g, [X for i in 1..10^5 for j in 1..10^5])')", "500,000 items"),
         ("parse('let f(k) = p ? f(k + 1) : f(k + 2) model m = f(0)')", "in f(0); in f(1); in f(2)"),
         ("parse('extend([p ? X : Y for i in 1..1000])')", "200,000 branches"),
-        ("parse('model m[k] = layer(p ? X : Y, k) for k in 1..99')", "200,000 branches (for k = 18)"),
+        (
+            "parse('model m[k] = layer(p ? X : Y, k) for k in 1..99')",
+            "200,000 branches (for k = 18)",
+        ),
         ("coin.conditions([f'c{k}' for k in range(50_000)])", "2,000 parameters"),
         ("load(saved('m.eqn', 't c a\\n' * 10**6))", "200,000 branches"),
         ("load(saved('m.mpt', ' ' * 10**8))", "10 MB"),
