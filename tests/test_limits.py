@@ -58,7 +58,7 @@ def run(code, folder, seconds, gigabytes):
         "assert load(saved('m.mpt', 'a ? X : Y #' + 'x' * (10 * 2**20 - 20))) == coin",
         "assert parse('let f(k) = Z if k > 2000 else p[k] ? C[k] : f(k + 1) model m = f(1)').size "
         "== 2001",
-        "assert parse('(len([i for i in 1..500000]) / 10^6) ? X : Y') == parse('0.5 ? X : Y')",
+        "assert parse('(len([i for i in 1..200000]) / 400000) ? X : Y') == parse('0.5 ? X : Y')",
         "assert len(mptalg.fit(coin, saved('d.csv', 'X,Y\\n' + '1,2\\n' * 10**6)).g2) == 10**6",
     ],
     ids=[
@@ -94,14 +94,15 @@ def test_just_below(code, tmp_path):
         ("parse('(9^999)^999 ? X : Y')", "1,000 digits"),
         ("parse(chain(50_000, lambda k: 'p'))", "2,000 levels"),
         ("parse('rename(' * 20_000 + 'X' + ', X -> X)' * 20_000)", "2,000 levels"),
-        ("parse('choose(g, [C[i] for i in 1..10^900])')", "500,000 items"),
-        ("parse('choose(g, [X for i in 1..10^5 for j in 1..10^5])')", "500,000 items"),
+        ("parse('choose(g, [C[i] for i in 1..10^900])')", "200,000 items"),
+        ("parse('choose(g, [X for i in 1..10^5 for j in 1..10^5])')", "200,000 items"),
         ("parse('let f(k) = p ? f(k + 1) : f(k + 2) model m = f(0)')", "in f(0); in f(1); in f(2)"),
         ("parse('extend([p ? X : Y for i in 1..1000])')", "200,000 branches"),
         (
             "parse('model m[k] = layer(p ? X : Y, k) for k in 1..99')",
             "200,000 branches (for k = 18)",
         ),
+        ("parse('model m[k] = p ? X : Y for k in 1..10^5')", "10,000 models"),
         ("coin.conditions([f'c{k}' for k in range(50_000)])", "2,000 parameters"),
         ("load(saved('m.eqn', 't c a\\n' * 10**6))", "200,000 branches"),
         ("load(saved('m.mpt', ' ' * 10**8))", "10 MB"),

@@ -8,6 +8,7 @@ from typing import TypeVar
 import attrs
 
 from mptalg.checking import claims
+from mptalg.core import limits
 from mptalg.core.model import Model
 from mptalg.core.recursion import Steps, finish
 from mptalg.errors import Diagnostic, LimitError, MptError, Source
@@ -93,7 +94,8 @@ class Evaluator(Interpreter):
     def models(self, statement: syntax.NamedModel) -> list[tuple[str | None, Model]]:
         self.reset()
         self.places.append(statement)
-        return self._run(self.repeated(statement, statement.clauses, {}, self._member))
+        steps = self.repeated(statement, statement.clauses, {}, self._member, limits.MODELS)
+        return self._run(steps)
 
     def _member(
         self, statement: syntax.NamedModel, scope: Scope

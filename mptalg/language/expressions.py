@@ -143,6 +143,7 @@ class Interpreter(Environment):
         clauses: Sequence[Clause],
         scope: Scope,
         evaluate: Callable[[_Node, Scope], Steps[_Result]],
+        most: limits.Limit = limits.ITEMS,
     ) -> Steps[list[_Result]]:
         """One result for each round of the clauses. All rounds are counted before the first."""
         scopes, variables = [scope], list[str]()
@@ -154,6 +155,7 @@ class Interpreter(Environment):
             lists = yield from self._rounds(clause.values, variables, scopes, self._counted)
             variables = [*variables, name := clause.variable.text]
             scopes = [{**inner, name: x} for inner, items in zip(scopes, lists) for x in items]
+        most.check(len(scopes))
         return (yield from self._rounds(node, variables, scopes, evaluate))
 
     def _rounds(
