@@ -106,15 +106,13 @@ def cuts(constraints: Constraints, found: Sequence[Symmetry]) -> list[Relation]:
 
 
 def _mirrors(symmetry: Symmetry) -> list[Relation]:
-    """The relations that the symmetry reverses. Bounds are cheaper than orders, and come first."""
+    """The relations that the symmetry reverses. Orders, first, leave a mixture one peak."""
     pairs: list[tuple[Operand, Operand]] = [
-        (x, HALF) for x, image in symmetry.items() if image == Image(x, True)
-    ]
-    pairs += [
         (x, y)
         for x, (y, flipped) in symmetry.items()
         if x < y and not flipped and symmetry[y] == Image(x, False)
     ]
+    pairs += [(x, HALF) for x, image in symmetry.items() if image == Image(x, True)]
     return [Relation(low, "<", high) for pair in pairs for low, high in (pair, pair[::-1])]
 
 
