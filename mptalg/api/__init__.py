@@ -2,7 +2,7 @@
 
 from mptalg.analysis.complexity import Complexity
 from mptalg.analysis.equivalence import Answer
-from mptalg.analysis.identification import Identification
+from mptalg.analysis.identification import Cure, Identification
 from mptalg.analysis.witnesses import Witness
 from mptalg.api import model
 from mptalg.api.claims import Verification, Verifications, verify
@@ -53,6 +53,7 @@ __all__ = [
     "Candidate",
     "Comparison",
     "Complexity",
+    "Cure",
     "Data",
     "Evidence",
     "Fits",
