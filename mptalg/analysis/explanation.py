@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import sympy
 
@@ -15,6 +15,7 @@ from mptalg.algebra.design import Design
 from mptalg.analysis import equivalence
 from mptalg.analysis.derivation import Derivation, Effort, Remainder, derive
 from mptalg.core import polynomial
+from mptalg.core.alignment import alignment
 from mptalg.core.evidence import Evidence, weakest
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural
@@ -54,11 +55,20 @@ class Line(NamedTuple):
     """What it contributes to the Fisher volume."""
 
 
+class Nesting(NamedTuple):
+    inner: Model
+    outer: Model
+    answer: equivalence.Answer
+
+
 class Formulas:
     """Without `sizes`, they are symbols."""
 
-    def __init__(self, model: Model, sizes: Sequence[float] | None) -> None:
-        self.model, self._given = model, sizes
+    def __init__(self, model: Model, sizes: Sequence[float] | None, against: Model | None) -> None:
+        self.model, self._given, self._against = model, sizes, against
+        if against is not None:
+            # Models with other categories are refused now, and not halfway through a report.
+            alignment(model, against)
         names = Counter([*model.parameters, *model.categories])
         if twice := [name for name, uses in names.items() if uses > 1]:
             raise MptError(
@@ -78,6 +88,27 @@ class Formulas:
         if isinstance(x, int):
             return sympy.Symbol(self._categories[x])
         return self._unknown[x] if x in self._unknown else sympy.Symbol(x)
+
+    def parts(self) -> dict[str, Found[Any]]:
+        """All formulas, by name."""
+        return {
+            "probabilities": self.probabilities,
+            "fisher": self.fisher,
+            "determinant": self.determinant,
+            "inverse": self.inverse,
+            "identified_functions": self.identified_functions,
+            "invariants": self.invariants,
+            "inequalities": self.inequalities,
+            "fia": self.fia,
+        }
+
+    @cached_property
+    def nestings(self) -> list[Nesting]:
+        """In the other model, and the reverse."""
+        if self._against is None:
+            return []
+        pairs = (self.model, self._against), (self._against, self.model)
+        return [Nesting(*pair, equivalence.nested(*pair)) for pair in pairs]
 
     def _written(self, formulas: Sequence[Formula | Ratio]) -> list[Expression]:
         """As many of the first ones as the budget allows."""
@@ -223,7 +254,7 @@ class Formulas:
 
     def _lines(self, found: Derivation) -> Iterator[Line]:
         yield Line(
-            "Equation 6: C_FIA = ln V − (r/2) ln 2π, where V is the Fisher volume of the model's "
+            "Equation 6: C_FIA = ln V - (r/2) ln 2π, where V is the Fisher volume of the model's "
             f"distributions for the whole sample, and the rank r is {found.rank}"
         )
         for rule, reason, factor in found.steps:

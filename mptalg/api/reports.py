@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from mptalg.api import session
+from mptalg.api.explaining import Explanation, write_explanations
 from mptalg.core.results import Row, Tabular, cell_text, text_table
 from mptalg.core.signatures import checks_arguments
 from mptalg.formats.files import Location
@@ -21,7 +22,10 @@ def check_report(path: Location) -> None:
 
 
 @checks_arguments
-def report(path: Location, *results: Tabular | Iterable[Row]) -> None:
-    """Write the rows of these results to one file, in the format of its suffix."""
-    groups = [x.rows() if isinstance(x, Tabular) else x for x in results]
-    formats.write_rows(groups, session.check_target(path))
+def report(path: Location, *results: Tabular | Iterable[Row] | Explanation) -> None:
+    """Write these results to one file, in the format of its suffix."""
+    explanations = [x for x in results if isinstance(x, Explanation)]
+    if explanations and len(explanations) == len(results):
+        return write_explanations(path, explanations)
+    groups = [x.rows() if isinstance(x, Tabular | Explanation) else x for x in results]
+    return formats.write_rows(groups, session.check_target(path))

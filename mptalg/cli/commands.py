@@ -7,5 +7,14 @@ from mptalg.cli.program import app
 __all__ = ["app"]
 
 # In the order of the help text.
-for _family in "models", "studies", "planning", "claims", "exploring", "figures", "files":
+for _family in (
+    "models",
+    "formulas",
+    "studies",
+    "planning",
+    "claims",
+    "exploring",
+    "figures",
+    "files",
+):
     importlib.import_module(f"mptalg.cli.{_family}")

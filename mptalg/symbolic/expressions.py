@@ -135,28 +135,27 @@ class Writer:
         self._budget, self._outer = budget, outer
         self._symbols = symbols
         self._search = Products(Ring(ring.variables, Budget(_SHORTENING)))
-        self._written: dict[Irreducible, Expression] = {}
+        self._written: dict[tuple[Irreducible, int], Expression] = {}
 
     def product(self, product: Product) -> Expression:
         self._budget.spend(SYMPY_FACTOR * (1 + len(product.powers)))
-        constant = product.constant
-        factors = [(self._factor(factor), k) for factor, k in product.powers.items()]
+        constant, signs = product.constant, dict.fromkeys(product.powers, 1)
         if constant < 0:
             # A difference takes the sign: H − F, not −(F − H).
-            odd = [j for j, (base, k) in enumerate(factors) if k % 2 and _is_difference(base)]
-            for j in sorted(odd, key=lambda j: factors[j][1] < 0)[:1]:
-                factors[j], constant = (-factors[j][0], factors[j][1]), -constant
-        return times(constant, (base**k for base, k in factors))
+            odd = [x for x, k in product.powers.items() if k % 2 and _is_difference(x.poly)]
+            for factor in sorted(odd, key=lambda x: product.powers[x] < 0)[:1]:
+                signs[factor], constant = -1, -constant
+        return times(constant, (self._factor(x, signs[x]) ** k for x, k in product.powers.items()))
 
-    def _factor(self, factor: Irreducible) -> Expression:
-        if factor not in self._written:
+    def _factor(self, factor: Irreducible, sign: int) -> Expression:
+        if (factor, sign) not in self._written:
             split = self._split(factor)
-            self._written[factor] = (
-                sympy.Add(*(self.product(powers * rest) for powers, rest in split))
+            self._written[factor, sign] = (
+                sympy.Add(*(self.product(Product(sign) * powers * rest) for powers, rest in split))
                 if split
-                else self._expanded(factor.poly)
+                else self._expanded(sign * factor.poly)
             )
-        return self._written[factor]
+        return self._written[factor, sign]
 
     def _expanded(self, poly: Poly) -> Expression:
         self._budget.spend(SYMPY_FACTOR * (len(poly) + symbol_count(poly)))
@@ -219,10 +218,9 @@ class Writer:
         )
 
 
-def _is_difference(base: Expression) -> bool:
-    """Other than 1−θ."""
-    negative = [term for term in sympy.Add.make_args(base) if term.could_extract_minus_sign()]
-    return bool(negative) and not (1 - base).is_Symbol
+def _is_difference(poly: Poly) -> bool:
+    """Other than 1−θ, which keeps its form."""
+    return any(c < 0 for c in poly.coeffs()) and cost(poly) > 1
 
 
 def _split_cost(split: _Split) -> float:

@@ -23,7 +23,7 @@ _LATEX = {
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
     **{char: "\\" + char for char in "#$%&_{}"},
 }  # fmt: skip
-_GREEK = {
+GREEK = {
     char: (str.title if char.isupper() else str.lower)(unicodedata.name(char).split()[-1]).replace(
         "amda", "ambda"
     )
@@ -33,15 +33,20 @@ _GREEK = {
 
 def latex_text(text: str) -> str:
     return "".join(
-        rf"\ensuremath{{\{_GREEK[c]}}}" if c in _GREEK else _LATEX.get(c, c)
-        for c in printable(text)
+        rf"\ensuremath{{\{GREEK[c]}}}" if c in GREEK else _LATEX.get(c, c) for c in printable(text)
     )
 
 
-def latex_name(name: str) -> str:
-    """A parameter in math mode: `D1` and `D_old` get subscripts."""
+def subscripted(name: str) -> tuple[str, str]:
+    """`D1` and `D_old` have a subscript."""
     match = re.fullmatch(r"([^\W\d_]+)[._]?([0-9]+)|([^\W_]+)_(.+)", name)
     base, index = filter(None, match.groups()) if match else (name, "")
+    return base, index
+
+
+def latex_name(name: str) -> str:
+    """A parameter in math mode."""
+    base, index = subscripted(name)
     return rf"\textit{{{latex_text(base)}}}" + (
         rf"_{{\textrm{{{latex_text(index)}}}}}" if index else ""
     )

@@ -1,0 +1,1 @@
+"""The formulas of a model as text, JSON, Markdown and LaTeX."""

@@ -1,0 +1,133 @@
+"""The formulas of models as a page of text, Markdown or LaTeX, or as JSON."""
+
+from __future__ import annotations
+
+import re
+import string
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from mptalg.errors import MptError, printable
+from mptalg.formats.formulas.notation import MathNotation, Notation
+from mptalg.formats.formulas.sections import Equation, Label, row, sections
+from mptalg.formats.models.latex import latex_text
+from mptalg.formats.reports.json_rows import json_lines
+
+if TYPE_CHECKING:
+    from mptalg.analysis.explanation import Formulas
+
+Document: TypeAlias = Callable[[Sequence["Formulas"]], str]
+
+_LINE = 100
+_NAME = re.compile(r"`([^`]+)`")
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[T1]{fontenc}
+\usepackage[margin=2.5cm]{geometry}
+\usepackage{amsmath}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{1ex}
+% A displayed formula that breaks over lines.
+\newcommand{\formula}[1]{{\par\raggedright\leftskip=2em\hangindent=2em\lineskiplimit=2pt\lineskip=4pt
+  $\displaystyle #1$\par}}
+"""
+# pdfLaTeX stops at a letter that it has no font for. XeLaTeX and LuaLaTeX go on.
+_UNKNOWN_LETTER = (
+    r"\ifdefined\DeclareUnicodeCharacter\ifcsname u8:\detokenize{{{0}}}\endcsname\else"
+    r"\DeclareUnicodeCharacter{{{1:04X}}}{{[U+{1:04X}]}}\fi\fi" + "\n"
+)
+
+
+def _equation(equation: Equation, notation: Notation) -> str:
+    left, sign, right = equation
+    math = isinstance(notation, MathNotation)
+    if isinstance(left, Label):
+        names = ", ".join(map(notation.name, left.names))
+        text = f"{left.latex if math else left.text}{names and f'({names})'}"
+    else:
+        text = notation(left)
+    relation = r"\ge" if math and sign == ">=" else sign
+    return f"{text} {relation} {notation(right)}"
+
+
+def _prose(text: str, ordinary: Callable[[str], str], name: Callable[[str], str]) -> str:
+    pieces = _NAME.split(printable(text))
+    return "".join(name(piece) if k % 2 else ordinary(piece) for k, piece in enumerate(pieces))
+
+
+def text_document(models: Sequence[Formulas]) -> str:
+    def lines(formulas: Formulas) -> Iterator[str]:
+        notation = Notation(formulas.model, formulas.sizes)
+        yield printable(f"Model {formulas.model.name}")
+        for title, items in sections(formulas):
+            yield f"\n{title}"
+            for item in items:
+                yield textwrap.fill(
+                    printable(item) if isinstance(item, str) else _equation(item, notation),
+                    _LINE,
+                    initial_indent="  ",
+                    subsequent_indent="      ",
+                    break_long_words=False,
+                    break_on_hyphens=False,
+                )
+
+    return "\n\n".join("\n".join(lines(formulas)) for formulas in models) + "\n"
+
+
+def _markdown_text(text: str) -> str:
+    return "".join(
+        rf"\{c}" if c in string.punctuation and c not in ",.:;()/=-" else c for c in text
+    )
+
+
+def markdown_document(models: Sequence[Formulas]) -> str:
+    def blocks(formulas: Formulas) -> Iterator[str]:
+        notation = MathNotation(formulas.model, formulas.sizes)
+        yield f"# Model {_markdown_text(printable(formulas.model.name))}"
+        for title, items in sections(formulas):
+            yield f"## {title}"
+            for item in items:
+                if isinstance(item, str):
+                    yield _prose(item, _markdown_text, "`{}`".format)
+                else:
+                    yield f"$$\n{_equation(item, notation)}\n$$"
+
+    return "\n\n".join(block for formulas in models for block in blocks(formulas)) + "\n"
+
+
+def latex_document(models: Sequence[Formulas]) -> str:
+    def blocks(formulas: Formulas) -> Iterator[str]:
+        notation = MathNotation(formulas.model, formulas.sizes)
+        yield rf"\section*{{Model {latex_text(formulas.model.name)}}}"
+        for title, items in sections(formulas):
+            yield rf"\subsection*{{{title}}}"
+            for item in items:
+                if isinstance(item, str):
+                    yield _prose(item, latex_text, lambda x: rf"\texttt{{{latex_text(x)}}}")
+                else:
+                    yield rf"\formula{{{_equation(item, notation)}}}"
+
+    body = "\n\n".join(block for formulas in models for block in blocks(formulas))
+    letters = (_UNKNOWN_LETTER.format(c, ord(c)) for c in sorted(set(body)) if not c.isascii())
+    return f"{_PREAMBLE}{''.join(letters)}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
+
+
+def json_document(models: Sequence[Formulas]) -> str:
+    return "".join(json_lines(map(row, models)))
+
+
+_FORMATS: Mapping[str, Document] = {
+    ".tex": latex_document,
+    ".md": markdown_document,
+    ".json": json_document,
+    ".txt": text_document,
+}
+
+
+def document_format(path: Path) -> Document:
+    if (found := _FORMATS.get(path.suffix.lower())) is None:
+        raise MptError(
+            f"`{path.name}` names no format for formulas", help=f"end it in {' or '.join(_FORMATS)}"
+        )
+    return found
