@@ -16,7 +16,10 @@ def measure(name, model):
     str(explanation)
     seconds = time.process_time() - start
     gaps = ", ".join(explanation.notes) or "nothing"
-    print(f"{seconds:6.2f} s  {name}: {len(model.parameters)} parameters; incomplete: {gaps}", flush=True)
+    print(
+        f"{seconds:6.2f} s  {name}: {len(model.parameters)} parameters; incomplete: {gaps}",
+        flush=True,
+    )
 
 
 if __name__ == "__main__":

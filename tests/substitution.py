@@ -58,7 +58,9 @@ def inner_point(model, rng):
     for name in [*model.constraints.below, *model.parameters]:
         low, high = model.constraints.ranges.get(name, (0, 1))
         low = max([low, *(point[x] for x in model.constraints.below.get(name, ()))])
-        point.setdefault(name, low + (high - low) * Fraction(int(rng.integers(1, 100_003)), 100_003))
+        point.setdefault(
+            name, low + (high - low) * Fraction(int(rng.integers(1, 100_003)), 100_003)
+        )
     return point
 
 
@@ -79,13 +81,18 @@ def confirm(explanation, rng, points=2):
         theta = inner_point(model, rng)
         p, slopes = probabilities_and_slopes(model, theta)
         data = dict(zip(model.categories, p))
-        unknown = {n.name: Fraction(int(rng.integers(1, 500))) for n in e.sizes.values() if n.is_Symbol}
+        unknown = {
+            n.name: Fraction(int(rng.integers(1, 500))) for n in e.sizes.values() if n.is_Symbol
+        }
         sizes = [value(e.sizes[tree], unknown) for tree, _ in model.cells]
         for category, formula in e.probabilities.items():
             assert value(formula, theta) == data[category]
         possible = [(n, q, row) for n, q, row in zip(sizes, p, slopes) if q]
         information = [
-            [sum((n * row[r] * row[s] / q for n, q, row in possible), Fraction(0)) for s in range(count)]
+            [
+                sum((n * row[r] * row[s] / q for n, q, row in possible), Fraction(0))
+                for s in range(count)
+            ]
             for r in range(count)
         ]
         if e.fisher is not None:

@@ -97,7 +97,9 @@ def promising_model(rng):
         if leaves == 4 and rng.random() < 0.5:
             x, (u, v, w) = rng.choice(list(names)), (grow(1) for _ in range(3))
             return f"({x} ? ({x} ? {u} : {v}) : ({x} ? {v} : {rng.choice([u, w])}))"
-        weight = Fraction(int(rng.integers(1, 4)), 4) if rng.random() < 0.15 else rng.choice(list(names))
+        weight = (
+            Fraction(int(rng.integers(1, 4)), 4) if rng.random() < 0.15 else rng.choice(list(names))
+        )
         left = int(rng.integers(1, leaves))
         return f"({weight} ? {grow(left)} : {grow(leaves - left)})"
 

@@ -177,7 +177,10 @@ def test_the_text_of_a_formula_means_the_formula(sources):
         e = explain(model)
         (row,) = e.rows()
         pairs = [(row["determinant"], e.determinant), (row["fisher"][0][0], e.fisher[0, 0])]
-        pairs += [*zip(row["inequalities"], e.inequalities), (row["fia"] or "0", e.fia or 0 * e.determinant)]
+        pairs += [
+            *zip(row["inequalities"], e.inequalities),
+            (row["fia"] or "0", e.fia or 0 * e.determinant),
+        ]
         for text, formula in pairs:
             point = {x: sympy.Rational(1, 3 + k) for k, x in enumerate(formula.free_symbols)}
             names = {x.name.replace(".", "_"): t for x, t in point.items()}

@@ -8,6 +8,7 @@ from mptalg.api import model
 from mptalg.api.claims import Verification, Verifications, verify
 from mptalg.api.clusters import cluster
 from mptalg.api.data import read_data
+from mptalg.api.explaining import Explanation, explain
 from mptalg.api.exploring import Trees, survey
 from mptalg.api.exploring import enumerate as enumerate
 from mptalg.api.figures import (
@@ -56,6 +57,7 @@ __all__ = [
     "Cure",
     "Data",
     "Evidence",
+    "Explanation",
     "Fits",
     "Formatted",
     "Identification",
