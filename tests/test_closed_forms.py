@@ -32,22 +32,57 @@ def at_sizes(e, sizes):
         ("extend(a ? X : Y, b ? U : V)", pi**2 * n, 2, "Proposition 7"),
         ("layer(a ? X : b ? Y : Z, 3)", 2 * pi * 3 * n, 2, "Proposition 3"),
         ("{ tree s = a ? X : Y  tree t = a ? U : V }", pi * sqrt(s + t), 1, "Proposition 8"),
-        ("{ tree s = a ? X : Y  tree t = b ? X : Y } where a < b", pi**2 * sqrt(s * t) / 2, 2, "Order"),
+        (
+            "{ tree s = a ? X : Y  tree t = b ? X : Y } where a < b",
+            pi**2 * sqrt(s * t) / 2,
+            2,
+            "Order",
+        ),
         ("a ? X : Y where 1/4 < a < 3/4", pi * sqrt(n) / 3, 1, "Order"),
         ("a ? X : b ? Y : Z where a > b", 2 * pi * n * (1 - 2 / pi), 2, "determinant"),
-        ("{ tree s = a ? (b ? X : Y) : Z  tree t = a ? U : V }", 2 * pi * sqrt(s * (s + t)), 2, "determinant"),
+        (
+            "{ tree s = a ? (b ? X : Y) : Z  tree t = a ? U : V }",
+            2 * pi * sqrt(s * (s + t)),
+            2,
+            "determinant",
+        ),
         # Its determinant is (s + t) / (1 − d²).
-        ("{ tree s = d ? X : 1/2 ? X : Y  tree t = d ? Y : 1/2 ? X : Y }", pi * sqrt(s + t) / 2, 1, "determinant"),
-        ("{ tree s = D ? H : g ? H : M  tree t = D ? C : g ? F : C }", pi**2 * sqrt(s * t) / 2, 2, "inverse"),
+        (
+            "{ tree s = d ? X : 1/2 ? X : Y  tree t = d ? Y : 1/2 ? X : Y }",
+            pi * sqrt(s + t) / 2,
+            1,
+            "determinant",
+        ),
+        (
+            "{ tree s = D ? H : g ? H : M  tree t = D ? C : g ? F : C }",
+            pi**2 * sqrt(s * t) / 2,
+            2,
+            "inverse",
+        ),
         ("p ? X : q ? (1/2 ? X : Y) : Z", pi * n, 2, "inverse"),
         # These are not identified.
         (FOLD, pi * sqrt(n) / 2, 1, "from 0.5 to 1"),
-        ("equations { X = 4*a*(1-a)^3 + a^4, Y = 1 - 4*a*(1-a)^3 - a^4 }", pi * sqrt(n), 1, "from 0 to 1"),
+        (
+            "equations { X = 4*a*(1-a)^3 + a^4, Y = 1 - 4*a*(1-a)^3 - a^4 }",
+            pi * sqrt(n),
+            1,
+            "from 0 to 1",
+        ),
         ("a ? (b ? X : Y) : Y where a < 1/2, b < 1/2", pi * sqrt(n) / 3, 1, "from 0 to 0.25"),
-        (f"{{ tree s = b ? Z : {FOLD}  tree t = b ? U : V }}", pi * sqrt(s * (s + t)), 2, "symmetry"),
-        ("{ tree s = D ? H : g ? H : M  tree t = E ? C : g ? F : C }", pi**2 * sqrt(s * t) / 2, 2, "equivalent"),
+        (
+            f"{{ tree s = b ? Z : {FOLD}  tree t = b ? U : V }}",
+            pi * sqrt(s * (s + t)),
+            2,
+            "symmetry",
+        ),
+        (
+            "{ tree s = D ? H : g ? H : M  tree t = E ? C : g ? F : C }",
+            pi**2 * sqrt(s * t) / 2,
+            2,
+            "equivalent",
+        ),
     ],
-)  # fmt: skip
+)
 def test_known_volumes(text, volume, rank, rule):
     e = explain(model := parse(text))
     sizes = [30, 70][: len(model.trees)]

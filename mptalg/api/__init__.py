@@ -89,6 +89,7 @@ __all__ = [
     "draw_text",
     "equivalent",
     "examples",
+    "explain",
     "fia",
     "fit",
     "fmt",
