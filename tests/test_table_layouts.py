@@ -187,8 +187,7 @@ def test_options_that_name_columns(read, write):
 
     two = parse("{ tree deep_left = a ? yes : no  tree deep_right = b ? yes : no }")
     text = "task,side,resp,n\ndeep,left,yes,9\ndeep,left,no,3\ndeep,right,yes,7\ndeep,right,no,5"
-    with pytest.raises(MptError, match="--tree"):
-        read(text, two)
+    assert read(text, two).counts.tolist() == [[9, 3, 7, 5]]
     assert read(text, two, tree="task,side").counts.tolist() == [[9, 3, 7, 5]]
 
     both = "who,response,coded\na,old,hit\na,old,fa\nb,new,cr\nb,new,cr\n"

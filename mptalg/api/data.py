@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
+from mptalg.algebra import compose
 from mptalg.api import session
 from mptalg.api.model import Model, public
+from mptalg.core.constraints import Relation
 from mptalg.core.counts import Data
+from mptalg.core.formula import names_in
 from mptalg.core.signatures import checks_arguments
-from mptalg.errors import MptError, listing, plural
+from mptalg.errors import MptError, listing, plural, suggestion
+from mptalg.formats.tables.conditions import conditioned
 from mptalg.formats.tables.counts import read_counts, saturated_counts
 from mptalg.formats.tables.options import Options, TableOptions
 
@@ -21,24 +27,56 @@ _MOST_TITLES = 4
 def read_data(counts: Any, model: Model, **table: Unpack[TableOptions]) -> Data:
     """Counts for this model from a path, DataFrame, mapping or array.
 
-    `table` says how to read a table, and which of its rows to use or to sum.
+    `table` says how to read a table, and which of its rows to use or to sum. With `conditions`,
+    the categories are those of the model's copies.
     """
-    return _noted(read_counts(counts, model, **table), counts)
+    return read_study([model], counts, table)[1]
 
 
-def read_unshown(counts: Any, model: Model, table: TableOptions) -> Data:
-    """For a result that does not hold the data, and so cannot show how they were understood."""
-    data = read_counts(counts, model, **table)
-    for note in data.notes:
+def read_study(
+    models: Sequence[Model], counts: Any, table: TableOptions, shown: bool = True
+) -> tuple[list[Model], Data]:
+    """The models with the table's conditions, and the counts in the order of the first.
+
+    `shown` is False for a result that does not hold the data, and so cannot show how they were
+    understood.
+    """
+    data = read_counts(counts, models[0], **table)
+    known = dict.fromkeys(name for model in models for name in model.written_parameters)
+    for name in data.shared:
+        if name not in known:
+            raise MptError(
+                f"the model has no parameter `{name}` to share",
+                help=suggestion(name, known, "parameters"),
+            )
+    for note in () if shown else data.notes:
         session.note(note, urgent=True)
-    return _noted(data, counts)
+    return [public(conditioned(model, data)) for model in models], _noted(data, counts)
+
+
+def constrained(model: Model, relations: Iterable[Relation], data: Data) -> Model:
+    """With these constraints. A name without its condition means the parameter of each."""
+    known = set(model.written_parameters)
+    combinations = itertools.product(*(factor.names for factor in data.factors))
+    suffixes = [names[k:] for names in combinations for k in range(len(names))]
+    everywhere = []
+    for relation in relations:
+        bare = {*names_in(relation.left), *names_in(relation.right)} - known
+        namings = ({name: "_".join([name, *suffix]) for name in bare} for suffix in suffixes)
+        fitting = [naming for naming in namings if bare and known.issuperset(naming.values())]
+        everywhere += [_renamed(relation, naming) for naming in fitting] or [relation]
+    return public(compose.where(model, everywhere))
+
+
+def _renamed(relation: Relation, naming: Mapping[str, str]) -> Relation:
+    return relation.renamed(lambda name: naming.get(name, name))._replace(span=relation.span)
 
 
 def read_without_model(counts: Any, table: TableOptions) -> tuple[Model, Data]:
-    """The multinomial over the table's columns, and the counts."""
+    """The multinomial over the table's columns, in each condition, and the counts."""
     model, data = saturated_counts(counts, **table)
     session.note(f"the categories are {listing(model.labels)}")
-    return public(model), _noted(data, counts)
+    return public(conditioned(model, data)), _noted(data, counts)
 
 
 def summed(data: Data, urgent: bool) -> Data:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, overload
+from typing import Any, NamedTuple, Unpack, overload
 
 from mptalg.algebra import compose
 from mptalg.api import session
+from mptalg.api.data import constrained, read_study, refuse_without_counts
 from mptalg.api.model import (
     Model,
     Models,
@@ -22,11 +24,14 @@ from mptalg.api.model import (
 )
 from mptalg.core import limits
 from mptalg.core.alignment import distinctly_named
+from mptalg.core.constraints import Relation
+from mptalg.core.formula import names_in
 from mptalg.core.signatures import checks_arguments
 from mptalg.errors import MptError, concerning
 from mptalg.formats.files import Location, read_source, source_of, write_files
 from mptalg.formats.models import exports
 from mptalg.formats.models.reader import Contents, Reader
+from mptalg.formats.tables.options import TableOptions
 from mptalg.language import prefix
 from mptalg.language.formatter import format_program
 from mptalg.language.syntax import Syntax
@@ -68,11 +73,14 @@ def load_all(
     where: Texts = (),
     restrictions: Paths = (),
     required: bool = True,
+    counts: Any = None,
+    **table: Unpack[TableOptions],
 ) -> dict[str, Model]:
     """The models of one file or of several, by name: all of them, or those in `names`.
 
     Each gets the constraints in `where` and in the `restrictions` files. Unless models are
-    `required`, a program that has only claims gives none.
+    `required`, a program that has only claims gives none. If a constraint names a parameter of
+    the `conditions` of `counts`, the models come with those conditions.
     """
     files = [file_contents(one) for one in listed_paths(path)]
     if not required and not names and all(map(_has_only_claims, files)):
@@ -85,11 +93,33 @@ def load_all(
     title = ", ".join(contents.name for contents in files)
     picked = Contents(title, {model.name: model for model in everything}).pick(listed_texts(names))
     relations = relations_of(listed_texts(where), listed_paths(restrictions), "--where")
-    models = {}
-    for model in picked:
-        with concerning(model.name if len(picked) > 1 else None):
-            models[model.name] = public(compose.where(model, relations) if relations else model)
+    if counts is None:
+        refuse_without_counts(table)
+    known = {name for model in picked for name in model.written_parameters}
+    late = [
+        relation
+        for relation in relations
+        if table.get("conditions")
+        and not known.issuperset([*names_in(relation.left), *names_in(relation.right)])
+    ]
+    early = [relation for relation in relations if relation not in late]
+    models = _each(list(map(public, picked)), lambda model: _where(model, early))
+    if late:
+        copied, data = read_study(list(models.values()), counts, table)
+        models = _each(copied, lambda model: constrained(model, late, data))
     return models
+
+
+def _where(model: Model, relations: Sequence[Relation]) -> Model:
+    return public(compose.where(model, relations)) if relations else model
+
+
+def _each(models: Sequence[Model], change: Callable[[Model], Model]) -> dict[str, Model]:
+    changed = {}
+    for model in models:
+        with concerning(model.name if len(models) > 1 else None):
+            changed[model.name] = change(model)
+    return changed
 
 
 def _has_only_claims(contents: Contents) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, Unpack, overload
 
 from mptalg.analysis import complexity
 from mptalg.analysis.complexity import Complexity
-from mptalg.api.data import read_unshown, refuse_without_counts
+from mptalg.api.data import read_study, refuse_without_counts
 from mptalg.api.model import Model, Models, listed
 from mptalg.core import limits
 from mptalg.core.model import Sizes
@@ -133,8 +133,8 @@ def _measured(
     elif n is not None:
         raise MptError("give either sample sizes or data, not both")
     jobs = []
-    for model in listed(models):
-        designs = [n] if n is not None else _sizes_in(counts, model, table)
+    for given in listed(models):
+        model, designs = (given, [n]) if n is not None else _sizes_in(counts, given, table)
         with concerning(model.name):
             jobs += [(model, sizes) for sizes in dict.fromkeys(map(model.sizes, designs))]
     return Table([_row(measure, model, sizes) for model, sizes in jobs])
@@ -149,9 +149,10 @@ def required_sizes(n: Sizes | None) -> Sizes:
     return n
 
 
-def _sizes_in(counts: Any, model: Model, table: TableOptions) -> list[Sizes]:
-    totals = Likelihood(model).totals(read_unshown(counts, model, table).counts)
-    return list(totals.round(_SIZE_DECIMALS).tolist())
+def _sizes_in(counts: Any, model: Model, table: TableOptions) -> tuple[Model, list[Sizes]]:
+    (model,), data = read_study([model], counts, table, shown=False)
+    totals = Likelihood(model).totals(data.counts)
+    return model, list(totals.round(_SIZE_DECIMALS).tolist())
 
 
 def _row(measure: Measure, model: Model, sizes: tuple[float, ...]) -> Row:

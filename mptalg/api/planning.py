@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from mptalg.api.data import read_unshown, refuse_without_counts, summed
+from mptalg.api.data import read_study, refuse_without_counts, summed
 from mptalg.api.measures import required_sizes
 from mptalg.api.model import Model, Models, listed, public
 from mptalg.core.alignment import distinctly_named
@@ -43,13 +43,16 @@ def _completed(model: Model, at: Point | None, others: Mapping[str, float]) -> P
     return {name: value for name, value in others.items() if name not in settled} | dict(given)
 
 
-def _pilot(model: Model, counts: Any, table: TableOptions) -> tuple[dict[str, float], Sizes | None]:
-    """The estimates and the sizes of the summed counts, if there are any."""
+def _pilot(
+    models: Sequence[Model], counts: Any, table: TableOptions
+) -> tuple[list[Model], dict[str, float], Sizes | None]:
+    """The models with any conditions; and the first one's estimates and sizes for the sum."""
     if counts is None:
         refuse_without_counts(table)
-        return {}, None
-    fits = fitting.fit(model, summed(read_unshown(counts, model, table), urgent=True))
-    return dict(zip(model.parameters, fits.optimum.theta[0].tolist())), fits.n[0].tolist()
+        return list(models), {}, None
+    found, data = read_study(models, counts, table, shown=False)
+    fits = fitting.fit(found[0], summed(data, urgent=True))
+    return found, dict(zip(found[0].parameters, fits.optimum.theta[0].tolist())), fits.n[0].tolist()
 
 
 @checks_arguments
@@ -70,7 +73,7 @@ def power(
 
     With `power`, it is `sample_size`.
     """
-    estimates, sizes = _pilot(general, counts, table)
+    (general, restricted), estimates, sizes = _pilot([general, restricted], counts, table)
     point, n = _completed(general, at, estimates), sizes if n is None else n
     if power is None:
         return planning.power(restricted, general, point, required_sizes(n), alpha, samples, seed)
@@ -118,7 +121,8 @@ def recovery(
     `at` holds values by model name. A model without values draws them anew for each sample.
     """
     found = list(map(public, distinctly_named(listed(models))))
-    pilots = {model.name: _pilot(model, counts, table) for model in found}
-    values = {name: estimates for name, (estimates, sizes) in pilots.items() if sizes is not None}
-    sizes = required_sizes(pilots[found[0].name][1] if n is None else n)
+    fitted, estimates, totals = zip(*(_pilot([model, *found], counts, table) for model in found))
+    found = [models[0] for models in fitted]
+    values = {} if counts is None else {model.name: x for model, x in zip(found, estimates)}
+    sizes = required_sizes(totals[0] if n is None else n)
     return planning.recovery(found, sizes, samples, {**values, **(at or {})}, seed)

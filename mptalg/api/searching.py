@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import attrs
 
 from mptalg.api import session
-from mptalg.api.data import read_unshown, read_without_model, summed
+from mptalg.api.data import read_study, read_without_model, summed
 from mptalg.api.model import Model, public
 from mptalg.core.checks import check_choice, generator
 from mptalg.core.results import Row, Tabular
@@ -108,19 +108,17 @@ def search(
     if min(top, steps) < 1:
         raise MptError("`top` and `steps` must be at least 1")
     with session.guarding():
-        model, data = (
-            read_without_model(counts, table)
-            if start is None
-            else (start, read_unshown(counts, start, table))
-        )
+        if start is None:
+            model, data = read_without_model(counts, table)
+        else:
+            (model,), data = read_study([start], counts, table, shown=False)
         path = None if output is None else _free_target(output, overwrite)
     total = summed(data, urgent=False).counts[0]
     if not total.any():
         raise MptError("the data have no observations")
     if method == "auto":
-        method = (
-            "exhaustive" if start is None and len(total) <= searching.EXHAUSTIVE_UP_TO else "local"
-        )
+        small = len(model.trees) == 1 and len(total) <= searching.EXHAUSTIVE_UP_TO
+        method = "exhaustive" if start is None and small else "local"
     if method == "local":
         found = searching.local(model, total, criterion, top, steps, seed, executor)
     elif len(model.trees) == 1:

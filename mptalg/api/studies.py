@@ -8,9 +8,10 @@ from typing import Any, Unpack
 from mptalg.algebra import compose
 from mptalg.analysis.equivalence import nested
 from mptalg.api import session
-from mptalg.api.data import read_data, read_unshown
+from mptalg.api.data import constrained, read_study, refuse_without_counts
 from mptalg.api.model import Model, Models, Texts, listed, listed_texts, public, relations_of
 from mptalg.core.alignment import distinctly_named
+from mptalg.core.counts import Data
 from mptalg.core.results import Table
 from mptalg.core.signatures import checks_arguments
 from mptalg.errors import MptError
@@ -28,7 +29,8 @@ def fit(
     """The maximum likelihood fit to each row, from at least `starts` starts if it needs several."""
     if starts is not None:
         fitting.check_starts(starts)
-    return fitting.fit(model, read_data(counts, model, **table), starts=starts or 0)
+    (model,), data = read_study([model], counts, table)
+    return fitting.fit(model, data, starts=starts or 0)
 
 
 @checks_arguments
@@ -61,8 +63,8 @@ def compare(
     **table: Unpack[TableOptions],
 ) -> Comparison:
     """Model selection for each row and for their sum. Arrays follow the first model."""
-    found = listed(models)
-    result = comparison.compare(found, read_data(counts, found[0], **table), criterion, tol, seed)
+    found, data = read_study(listed(models), counts, table)
+    result = comparison.compare(found, data, criterion, tol, seed)
     for note in result.notes:
         session.note(note)
     return result
@@ -81,25 +83,50 @@ def likelihood_ratio(
     **table: Unpack[TableOptions],
 ) -> Table:
     """The ΔG² test of each row. It uses the bootstrap wherever the chi-square is not valid."""
-    inner, outer = distinctly_named([restricted, general])
-    data = read_unshown(counts, restricted, table)
+    found, data = read_study([restricted, general], counts, table, shown=False)
+    inner, outer = distinctly_named(found)
     return resampling.likelihood_ratio(inner, outer, data, samples, kind, seed, executor)
 
 
 @checks_arguments
-def hypotheses(models: Models, null: Texts = ()) -> tuple[Model, Model]:
-    """The restricted and the general model: two in either order, or one and constraints on it."""
-    found, texts = listed(models), listed_texts(null)
-    if len(found) != (1 if texts else 2):
+def hypotheses(
+    models: Models, null: Texts = (), *, counts: Any = None, **table: Unpack[TableOptions]
+) -> tuple[Model, Model]:
+    """The restricted and the general model: two in either order, or one and constraints on it.
+
+    With `counts`, they have the table's conditions, whose parameters `null` can then name.
+    """
+    if counts is not None:
+        restricted, general, _ = _hypotheses_on(models, null, counts, table)
+        return restricted, general
+    refuse_without_counts(table)
+    found, texts = _ordered(models, null), listed_texts(null)
+    if not texts:
+        return found[1], found[0]
+    restricted = public(compose.where(found[0], relations_of(texts, (), "--null")))
+    return restricted.named(", ".join(texts)), found[0]
+
+
+def _ordered(models: Models, null: Texts) -> list[Model]:
+    """The general model and, without constraints in `null`, the restricted one."""
+    found = listed(models)
+    if len(found) != (1 if listed_texts(null) else 2):
         raise MptError(
             f"a test needs two models, or one and --null, but there are {len(found)}",
             help='pick them with --model NAME, or state the hypothesis as --null "a = b"',
         )
-    if texts:
-        restricted = compose.where(found[0], relations_of(texts, (), "--null"))
-        return public(restricted).named(", ".join(texts)), found[0]
-    first, second = found
-    return (first, second) if nested(first, second).holds else (second, first)
+    return found[::-1] if len(found) == 2 and nested(found[0], found[1]).holds else found
+
+
+def _hypotheses_on(
+    models: Models, null: Texts, counts: Any, table: TableOptions
+) -> tuple[Model, Model, Data]:
+    """The restricted model, the general one, and the counts in the order of that."""
+    found, data = read_study(_ordered(models, null), counts, table, shown=False)
+    if not (texts := listed_texts(null)):
+        return found[1], found[0], data
+    restricted = constrained(found[0], relations_of(texts, (), "--null"), data)
+    return restricted.named(", ".join(texts)), found[0], data
 
 
 @checks_arguments
@@ -118,9 +145,9 @@ def test(
 
     Arrays follow the more general model.
     """
-    restricted, general = hypotheses(models, null)
-    data = read_unshown(counts, general, table).reordered(general, restricted)
+    restricted, general, data = _hypotheses_on(models, null, counts, table)
     inner, outer = distinctly_named([restricted, general])
+    data = data.reordered(general, restricted)
     return resampling.likelihood_ratio(inner, outer, data, samples, kind, seed, executor)
 
 

@@ -63,7 +63,7 @@ def plot(
     """Plot complexity, a fit, estimates or a survey."""
     drawn = api.plot(
         kind,
-        files if kind in SURVEY_KINDS else choice.models(files),
+        files if kind in SURVEY_KINDS else choice.models_for(files, data, table),
         out,
         n=sizes_of(n),
         vary=vary,

@@ -60,7 +60,7 @@ def fia(
     report: o.Report,
 ) -> None:
     """The complexity C_FIA, with its standard error."""
-    models, sizes = choice.models(file), sizes_of(n)
+    models, sizes = choice.models_for(file, data, table), sizes_of(n)
     rows = api.fia(models, sizes, tol, seed, method, budget=budget, counts=data, **table.keywords)
     _report_complexities("C_FIA", rows, report)
 
@@ -83,7 +83,7 @@ def nml(
     report: o.Report,
 ) -> None:
     """The complexity C_NML: exact where that takes seconds, otherwise estimated."""
-    models, sizes = choice.models(file), sizes_of(n)
+    models, sizes = choice.models_for(file, data, table), sizes_of(n)
     with api.cluster(scheduler) as executor:
         rows = api.nml(
             models,

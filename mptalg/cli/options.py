@@ -75,6 +75,19 @@ class Choice:
             required=required,
         )
 
+    def models_for(
+        self, files: Path | list[Path], data: Path | None, table: "Table"
+    ) -> dict[str, api.Model]:
+        """As `models`, but a constraint can also name the parameters of the table's conditions."""
+        return api.load_all(
+            files,
+            names=self.model or (),
+            where=self.where or (),
+            restrictions=self.restrictions or (),
+            counts=data,
+            **table.keywords,
+        )
+
     def one(self, file: Path) -> api.Model:
         first, *others = (models := self.models(file)).values()
         if others:
@@ -106,6 +119,21 @@ class Table:
         list[str] | None,
         Option(metavar="TEXT", help='Only some rows, as "group = old" or "id != 7"; repeatable.'),
     ] = None
+    conditions: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN",
+            help="Copy the model for each value of this column, and sum the persons; repeatable.",
+        ),
+    ] = None
+    share: Annotated[
+        list[str] | None,
+        Option(metavar="A,B,...", help="The parameters that the conditions have in common."),
+    ] = None
+    unit: Annotated[
+        str | None,
+        Option(metavar="person|trial", help="The sampling unit of summed counts."),
+    ] = None
     sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
     columns: Annotated[
         str | None,
@@ -114,7 +142,7 @@ class Table:
     category: Annotated[str | None, _column("--category", "that names the category")] = None
     count: Annotated[str | None, _column("--count", "of counts in a long table")] = None
     tree: Annotated[str | None, _column("--tree", "that names the tree, or several: A,B")] = None
-    id: Annotated[str | None, _column("--id", "that names the person")] = None
+    id: Annotated[str | None, _column("--id", "that names the person, or several: A,B")] = None
     header: Annotated[
         bool | None,
         Option(

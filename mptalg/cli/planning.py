@@ -73,7 +73,8 @@ def power(
     report: o.Report,
 ) -> None:
     """The power of the ΔG² test at given sample sizes, or the smallest sizes for a power."""
-    restricted, general = api.hypotheses(choice.models(files), null or ())
+    models = choice.models_for(files, data, table)
+    restricted, general = api.hypotheses(models, null or (), counts=data, **table.keywords)
     found = api.power(
         restricted,
         general,
@@ -103,7 +104,7 @@ def recovery(
     report: o.Report,
 ) -> None:
     """How often each criterion picks each model, for data simulated from each."""
-    models = choice.models(files)
+    models = choice.models_for(files, data, table)
     report.emit(
         api.recovery(models, sizes_of(n), samples, seed=seed, counts=data, **table.keywords)
     )

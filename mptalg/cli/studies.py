@@ -1,20 +1,13 @@
 """Commands about data: fit, compare and test."""
 
-import math
-from collections.abc import Iterable
 from typing import Annotated
 
 from typer import Exit, Option
 
 from mptalg import api
-from mptalg.api.reports import Row, cell_text
+from mptalg.cli import display
 from mptalg.cli import options as o
-from mptalg.cli import output
 from mptalg.cli.program import command
-from mptalg.errors import printable
-
-# With more data sets, a table of estimates for each would no longer fit a screen.
-_MOST_IN_DETAIL = 3
 
 
 @command
@@ -32,10 +25,10 @@ def fit(
     report: o.Report,
 ) -> None:
     """Fit each model to each row of counts by maximum likelihood."""
-    models = choice.models(file).values()
+    models = choice.models_for(file, data, table).values()
     if resampling.bootstrap is None and not resampling.nonparametric:
         fits = [api.fit(model, data, starts=starts, **table.keywords) for model in models]
-        shown = len(fits[0]) <= _MOST_IN_DETAIL or not report.readable
+        shown = len(fits[0]) <= display.MOST_IN_DETAIL or not report.readable
         groups = [one.rows(intervals=intervals and shown) for one in fits]
     else:
         with api.cluster(resampling.scheduler) as executor:
@@ -53,77 +46,9 @@ def fit(
                 for model in models
             ]
         fits, groups = [one.fits for one in results], [one.rows() for one in results]
-    report.emit(*groups, show=_show_fits if len(fits[0]) <= _MOST_IN_DETAIL else _show_overview)
-
-
-def _with_bounded_p(row: Row) -> Row:
-    if row["method"] != "bootstrap":
-        return row
-    p = cell_text(row["p"]) if row["as_extreme"] else f"< {1 / row['samples']:.2g}"
-    return {**row, "p": p, "method": f"bootstrap ({row['as_extreme']:,} of {row['samples']:,})"}
-
-
-def _show_overview(rows: Iterable[Row]) -> None:
-    columns = "model", "dataset", "columns", "g2", "df", "p", "method", "estimates", "notes"
-    output.table(map(_with_bounded_p, rows), columns)
-    output.note("standard errors and intervals come with --json, -o FILE or --pool")
-
-
-def _show_fits(rows: Iterable[Row]) -> None:
-    for k, row in enumerate(rows):
-        if k:
-            output.say("")
-        _show_fit(row)
-
-
-def _data_set(row: Row) -> str:
-    columns = ", ".join(f"{key} {value}" for key, value in row.get("columns", {}).items() if value)
-    return f"data set {row['dataset']} ({columns})" if columns else f"data set {row['dataset']}"
-
-
-def _p_text(row: Row) -> str:
-    """With its method. A bootstrap that finds nothing as extreme only bounds p."""
-    if row["method"] != "bootstrap":
-        return f"p = {cell_text(row['p'])}" + (f" ({row['method']})" if row["method"] else "")
-    extreme, samples = row["as_extreme"], row["samples"]
-    figure = f"p = {cell_text(row['p'])}" if extreme else f"p < {1 / samples:.2g}"
-    return f"{figure} ({extreme:,} of {samples:,})"
-
-
-def _bootstrap_text(row: Row) -> str:
-    beside = ""
-    if not math.isnan(row["chi_square_p"]):
-        beside = f" (the chi-square gives {cell_text(row['chi_square_p'])})"
-    return (
-        f"p is from a bootstrap of the fitted model{beside}. Standard errors and percentile "
-        f"intervals are from {row['samples']:,} {row['bootstrap']} samples."
+    report.emit(
+        *groups, show=display.fits if len(fits[0]) <= display.MOST_IN_DETAIL else display.overview
     )
-
-
-def _show_fit(row: Row) -> None:
-    figures = (
-        f"G² = {cell_text(row['g2'])}, df = {row['df']}, "
-        f"{_p_text(row)}, X² = {cell_text(row['x2'])}"
-    )
-    output.say(
-        printable(
-            f"{row['model']}, {_data_set(row)}: {figures}, "
-            f"ln L = {cell_text(row['log_likelihood'])}"
-        )
-    )
-    output.table(
-        {
-            "parameter": name,
-            "estimate": value,
-            "se": row["standard_errors"][name],
-            **dict(zip(("2.5%", "97.5%"), row.get("intervals", {}).get(name, ()))),
-        }
-        for name, value in row["estimates"].items()
-    )
-    if "bootstrap" in row:
-        output.say(_bootstrap_text(row))
-    for note in row["notes"]:
-        output.say(printable(note))
 
 
 @command
@@ -141,65 +66,11 @@ def compare(
     report: o.Report,
 ) -> None:
     """Choose between models, for each row of counts and for their sum."""
-    models = choice.models(files)
+    models = choice.models_for(files, data, table)
     result = api.compare(models, data, criterion=criterion, tol=tol, seed=seed, **table.keywords)
-
-    def show(rows: Iterable[Row]) -> None:
-        if result.pooled:
-            _show_persons(result)
-        _show_choice(list(rows)[-len(models) :])
-
-    report.emit(result.rows(), show=show)
+    report.emit(result.rows(), show=lambda rows: display.comparison(result, rows))
     if not all(result.best):
         raise Exit(1)
-
-
-def _show_persons(result: api.Comparison) -> None:
-    data = result.fits[0].data
-    output.table(
-        {
-            **about,
-            "N": f"{size:.10g}",
-            "N′": None if math.isnan(bound) else f"{bound:.10g}",
-            "by": by.upper(),
-            "best": " = ".join(best) or None,
-        }
-        for about, size, bound, by, best in zip(
-            data.descriptions(),
-            data.counts[:-1].sum(axis=1),
-            result.minimum_n,
-            result.criterion,
-            result.best,
-        )
-    )
-    output.say("\nData sets won:")
-    output.table(result.wins())
-    output.say("")
-
-
-def _show_choice(rows: list[Row]) -> None:
-    chooser = rows[0]["criterion"]
-    output.say(printable(f"For {_data_set(rows[0])}:"))
-    output.table(
-        {
-            **{
-                key: None if key in ("fia", "nml") and math.isnan(row[key]) else row[key]
-                for key in ("model", "g2", "df", "aic", "bic", "fia", "nml")
-            },
-            f"delta_{chooser}": row["delta"][chooser],
-            f"weight_{chooser}": round(row["weight"][chooser], 4),
-        }
-        for row in rows
-    )
-    best = [row["model"] for row in rows if row["best"]]
-    verdict = (
-        f"Best: {best[0]}"
-        if len(best) == 1
-        else f"A tie between {', '.join(best)}"
-        if best
-        else "No choice"
-    )
-    output.say(printable(f"{verdict}, by {chooser.upper()} ({rows[0]['reason']})."))
 
 
 @command
@@ -216,7 +87,7 @@ def test(
     """Test a model against one that contains it, by ΔG²."""
     with api.cluster(resampling.scheduler) as executor:
         rows = api.test(
-            choice.models(files),
+            choice.models_for(files, data, table),
             data,
             null=null or (),
             samples=resampling.bootstrap,
@@ -225,17 +96,4 @@ def test(
             executor=executor,
             **table.keywords,
         )
-    report.emit(rows, show=_show_tests)
-
-
-def _show_tests(rows: Iterable[Row]) -> None:
-    rows = list(rows)
-    columns = ["model", "against", "dataset", "columns", "delta_g2", "df", "p", "method"]
-    resampled = [row for row in rows if row["method"] == "bootstrap"]
-    if resampled:
-        columns += ["chi_square_p", "intervals"]
-    output.table(map(_with_bounded_p, rows), [*columns, "notes"])
-    for row in resampled:
-        output.say(
-            printable(f"For {_data_set(row)}, {_p_text(row)} by bootstrap, as {row['reason']}.")
-        )
+    report.emit(rows, show=display.tests)

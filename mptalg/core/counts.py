@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
 import numpy as np
@@ -13,6 +13,25 @@ from mptalg.core.alignment import alignment
 from mptalg.core.arrays import Flags, Floats, Ints
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural, suggestion
+
+Unit: TypeAlias = Literal["person", "trial"]
+
+
+class Factor(NamedTuple):
+    """A column of the table whose values are conditions of the model."""
+
+    column: str
+    names: tuple[str, ...]
+    """The conditions, as they end the names of trees and parameters."""
+    of_category: tuple[int, ...]
+    """For each category, the index of its condition."""
+
+    def taken(self, order: Sequence[int]) -> Factor:
+        return self._replace(of_category=tuple(self.of_category[j] for j in order))
+
+    def presence(self, counts: Floats) -> Flags:
+        """For each row and condition, whether there are trials."""
+        return np.asarray(counts @ np.eye(len(self.names))[list(self.of_category)] > 0)
 
 
 class Summands(NamedTuple):
@@ -40,6 +59,12 @@ class Data:
     """Which of `columns` names the person. Without one, each row is a person."""
     summands: Summands | None = None
     """For sums, the rows of the table as they were read."""
+    factors: tuple[Factor, ...] = ()
+    """The columns of conditions, in the order in which their names end those of parameters."""
+    shared: tuple[str, ...] = ()
+    """The parameters that the conditions have in common."""
+    unit: Unit = "person"
+    """The sampling unit of summed rows."""
 
     @classmethod
     def of(cls, model: Model, counts: Any) -> Data:
@@ -103,6 +128,85 @@ class Data:
                 about["columns"] = {key: values[k] for key, values in self.columns.items()}
             yield about
 
+    def filled(self, column: str) -> Sequence[Any]:
+        """The values of a further column, which every row must have."""
+        if column not in self.columns:
+            raise MptError(
+                f"the data have no column `{column}` to group by",
+                help=suggestion(column, self.columns, "further columns"),
+            )
+        for name, value in zip(self.names, self.columns[column]):
+            if _is_gap(value):
+                raise MptError(
+                    f"data set {name} has no value in the column `{column}`",
+                    help=f'fill it in, or leave such rows out with --select "{column} != NA"',
+                )
+        return self.columns[column]
+
+    def identified_by(self, columns: Sequence[str]) -> Data:
+        """With the persons that these columns name. Several get a new column that joins them."""
+        for column in columns:
+            if column not in self.columns:
+                raise MptError(
+                    f"the data have no column `{column}` with values",
+                    help=suggestion(column, self.columns, "further columns"),
+                )
+        if len(columns) < 2:
+            return attrs.evolve(self, person=columns[0]) if columns else self
+        name = ", ".join(columns)
+        ids = [", ".join(map(str, key)) for key in zip(*map(self.filled, columns))]
+        return attrs.evolve(self, columns={**self.columns, name: ids}, person=name)
+
+    def persons(self, apart: Sequence[str] = ()) -> Ints:
+        """Each row's person, numbered by first appearance. A row without an id is one of its own.
+
+        Rows that differ in the columns `apart` get different numbers too.
+        """
+        if self.person is None:
+            return np.arange(len(self))
+        ids = (object() if _is_gap(value) else value for value in self.columns[self.person])
+        return _numbered(zip(ids, *map(self.columns.__getitem__, apart)))
+
+    def merged(self, members: Ints) -> Data:
+        """The sum of the rows with each number, with the columns on which those agree.
+
+        The numbers go by first appearance. Unlike a pool, such a sum stands for one person.
+        """
+        firsts = np.unique(members, return_index=True)[1]
+        if len(firsts) == len(self):
+            return self
+        counts = np.zeros((len(firsts), len(self.categories)))
+        np.add.at(counts, members, self.counts)
+        leaders, rows = firsts[members].tolist(), firsts.tolist()
+        columns = {
+            key: [values[k] for k in rows]
+            for key, values in self.columns.items()
+            if all(value == values[k] for value, k in zip(values, leaders))
+        }
+        names = range(1, len(rows) + 1)
+        return attrs.evolve(self, counts=counts, names=names, columns=columns, summands=None)
+
+    def by_person(self) -> Summands:
+        """Who is behind the data sets: a row for each person in each of them.
+
+        A person has zeros in the trees of conditions that they were not in.
+        """
+        rows, sums = self.summands or Summands(self, np.arange(len(self)))
+        members = _numbered(zip(rows.persons().tolist(), sums.tolist()))
+        return Summands(rows.merged(members), sums[np.unique(members, return_index=True)[1]])
+
+    def groups(self) -> list[str]:
+        """For each row, its conditions among those that vary between rows, joined by `_`.
+
+        It is empty where all conditions vary within rows.
+        """
+        between = []
+        for factor in self.factors:
+            present = factor.presence(self.counts)
+            if (present.sum(axis=1) <= 1).all():
+                between.append([factor.names[k] for k in present.argmax(axis=1).tolist()])
+        return ["_".join(names[k] for names in between) for k in range(len(self))]
+
     def pooled(self) -> Data:
         """The sum of all rows."""
         return self._summed(np.zeros(len(self), np.int64), ["pooled"], {})
@@ -126,25 +230,10 @@ class Data:
 
     def by(self, *columns: str) -> Data:
         """The sum of the rows within each group, by first appearance."""
-        for column in columns:
-            if column not in self.columns:
-                raise MptError(
-                    f"the data have no column `{column}` to group by",
-                    help=suggestion(column, self.columns, "further columns"),
-                )
-            for name, value in zip(self.names, self.columns[column]):
-                if value is None or value == "":
-                    raise MptError(
-                        f"data set {name} has no value in the column `{column}`",
-                        help=f'fill it in, or leave such rows out with --select "{column} != NA"',
-                    )
-        groups: dict[tuple[Any, ...], int] = {}
-        members = [
-            groups.setdefault(key, len(groups))
-            for key in zip(*map(self.columns.__getitem__, columns))
-        ]
+        keys = list(zip(*map(self.filled, columns)))
+        groups = dict.fromkeys(keys)
         names = [", ".join(map(str, key)) for key in groups]
-        return self._summed(np.array(members), names, dict(zip(columns, zip(*groups))))
+        return self._summed(_numbered(keys), names, dict(zip(columns, zip(*groups))))
 
     def with_pooled(self) -> Data:
         """The rows and, if there are several, their sum."""
@@ -165,8 +254,18 @@ class Data:
             self,
             categories=model.categories,
             counts=self.counts.take(order, axis=1),
+            factors=tuple(factor.taken(order) for factor in self.factors),
             summands=summands and Summands(summands.rows.taken(model, order), summands.sums),
         )
+
+
+def _is_gap(value: Any) -> bool:
+    return value is None or value == ""
+
+
+def _numbered(keys: Iterable[Hashable]) -> Ints:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
 def valid_counts(array: Floats) -> Flags:

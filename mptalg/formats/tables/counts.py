@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, Unpack
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple, Unpack
 
 import attrs
 
@@ -12,34 +12,90 @@ from mptalg.core import limits
 from mptalg.core.counts import Data
 from mptalg.core.model import Model, single
 from mptalg.core.tree import Fork, Leaf, Node
-from mptalg.errors import MptError, listing, suggestion
+from mptalg.errors import MptError, Source, listing
 from mptalg.formats.files import read_source
 from mptalg.formats.models.orders import column_orders
-from mptalg.formats.tables import long, mdt, reading, unmodelled, wide
-from mptalg.formats.tables.cells import is_number
+from mptalg.formats.tables import designs, long, mdt, reading, unmodelled, wide
+from mptalg.formats.tables.cells import cell_text, is_number
+from mptalg.formats.tables.conditions import conditioned
+from mptalg.formats.tables.designs import Column, grid_columns
 from mptalg.formats.tables.grids import Grid
 from mptalg.formats.tables.layouts import Layout
-from mptalg.formats.tables.matching import Matcher
+from mptalg.formats.tables.matching import Matcher, loose
 from mptalg.formats.tables.options import Options, TableOptions
 from mptalg.formats.tables.selection import Condition, data_meeting
 from mptalg.formats.tables.sources import grids_of, suffix_of, the_sheet
 
 
 def read_counts(counts: Any, model: Model, **options: Unpack[TableOptions]) -> Data:
-    """Counts for this model from a path, DataFrame, mapping or array."""
+    """Counts from a path, DataFrame, mapping or array, for the model that `conditioned` gives."""
     checked = Options.of(options)
     counts = list(counts) if isinstance(counts, Iterator) else counts
     if isinstance(counts, Data):
-        return _summed(_without_layout(_reordered(counts, model), model, checked), checked)
+        return _read(_Ready(counts), model, checked)
     if suffix_of(counts) == ".mdt":
-        data = _read_mdt(counts, model, checked)
-    elif (grids := grids_of(counts, checked.sheet)) is not None:
+        return _read(_Blocks(read_source(counts, limits.TABLE_SIZE)), model, checked)
+    if (grids := grids_of(counts, checked.sheet)) is not None:
+        return _read(_Sheets(grids), model, checked)
+    return _read(_Ready(_with_note_on_fractions(Data.of(model, counts))), model, checked)
+
+
+class _Sheets(NamedTuple):
+    grids: Mapping[str, Grid]
+
+    def rows(self, model: Model, options: Options) -> tuple[Data, Options]:
         matcher = Matcher(model)
-        layout = the_sheet(grids, lambda grid: decide(grid, matcher, checked))
-        data = reading.read(layout, matcher, checked)
-    else:
-        data = _without_layout(Data.of(model, counts), model, checked)
-    return _summed(_with_note_on_fractions(data), checked)
+        return _rows(the_sheet(self.grids, lambda x: decide(x, matcher, options)), matcher, options)
+
+    def columns(self, model: Model) -> list[Column]:
+        return [column for grid in self.grids.values() for column in grid_columns(grid)]
+
+
+class _Blocks(NamedTuple):
+    source: Source
+
+    def rows(self, model: Model, options: Options) -> tuple[Data, Options]:
+        _refuse_layout_options(options, "an .mdt file")
+        matcher = Matcher(model)
+        data, titled = _rows(mdt.mdt_layout(self.source, matcher), matcher, options)
+        columns = {name: values for name, values in data.columns.items() if name != mdt.BLOCK}
+        return attrs.evolve(data, columns=columns), titled
+
+    def columns(self, model: Model) -> list[Column]:
+        body = mdt.mdt_layout(self.source, Matcher(model)).body
+        return [Column(mdt.TITLE, {mdt.TITLE}, list(body.levels(body.find(mdt.TITLE)).values()))]
+
+
+class _Ready(NamedTuple):
+    """Counts that need no layout."""
+
+    data: Data
+
+    def rows(self, model: Model, options: Options) -> tuple[Data, Options]:
+        model = conditioned(model, self.data)
+        done = [factor.column for factor in self.data.factors]
+        pending = tuple(name for name in options.conditions if name not in done)
+        if pending and self.data.summands:
+            raise MptError("conditions need the rows, but these data are summed already")
+        data = _without_layout(_reordered(self.data, model), model, options)
+        return data, attrs.evolve(options, conditions=pending)
+
+    def columns(self, model: Model) -> list[Column]:
+        texts = {name: set(map(cell_text, values)) for name, values in self.data.columns.items()}
+        return [Column(name, {loose(name)}, values) for name, values in texts.items()]
+
+
+def _read(table: designs.Table, model: Model, options: Options) -> Data:
+    data = designs.read(table, model, options)
+    had_factors = isinstance(table, _Ready) and len(table.data.factors) == len(data.factors)
+    return _summed(data, options, new_conditions=bool(data.factors) and not had_factors)
+
+
+def _rows(layout: Layout, matcher: Matcher, options: Options) -> tuple[Data, Options]:
+    body = layout.body
+    titles = tuple(body.title(body.find(name)) for name in options.conditions)
+    data = _with_note_on_fractions(reading.read(layout, matcher, options))
+    return data, attrs.evolve(options, conditions=titles)
 
 
 def saturated_counts(counts: Any, **options: Unpack[TableOptions]) -> tuple[Model, Data]:
@@ -66,8 +122,18 @@ def saturated_counts(counts: Any, **options: Unpack[TableOptions]) -> tuple[Mode
         return _multinomial(labels), layout
 
     model, layout = the_sheet(grids, with_model)
-    data = reading.read(layout, Matcher(model), checked)
-    return model, _summed(_with_note_on_fractions(data), checked)
+    data, titled = _rows(layout, Matcher(model), checked)
+    return model, _read(_Ready(data), model, _only_summing(titled))
+
+
+def _only_summing(options: Options) -> Options:
+    return Options(
+        pool=options.pool,
+        by=options.by,
+        conditions=options.conditions,
+        share=options.share,
+        unit=options.unit,
+    )
 
 
 def decide(grid: Grid, matcher: Matcher, options: Options) -> Layout:
@@ -115,14 +181,6 @@ def _reordered(data: Data, model: Model) -> Data:
     return data.taken(model, [data.categories.index(x) for x in model.categories])
 
 
-def _read_mdt(path: Any, model: Model, options: Options) -> Data:
-    _refuse_layout_options(options, "an .mdt file")
-    matcher = Matcher(model)
-    layout = mdt.mdt_layout(read_source(path, limits.TABLE_SIZE), matcher)
-    data = reading.read(layout, matcher, options)
-    return attrs.evolve(data, columns={k: v for k, v in data.columns.items() if k != mdt.BLOCK})
-
-
 def _without_layout(data: Data, model: Model, options: Options) -> Data:
     """Apply the options to counts that are in the model's order already."""
     _refuse_layout_options(options, "an array, or data that are read already")
@@ -134,13 +192,7 @@ def _without_layout(data: Data, model: Model, options: Options) -> Data:
                 "an array always follows `model.categories`, and `order` is for tables",
                 help="give the counts as a file or a DataFrame without names",
             )
-    if options.id:
-        if options.id not in data.columns:
-            raise MptError(
-                f"the data have no column `{options.id}`",
-                help=suggestion(options.id, data.columns, "further columns"),
-            )
-        data = attrs.evolve(data, person=options.id)
+    data = data.identified_by(options.id)
     return data_meeting(data, [Condition.of(text) for text in options.select])
 
 
@@ -158,6 +210,8 @@ def _with_note_on_fractions(data: Data) -> Data:
     return data.noted("some counts are not whole numbers; look for rows of means")
 
 
-def _summed(data: Data, options: Options) -> Data:
+def _summed(data: Data, options: Options, new_conditions: bool) -> Data:
+    """Conditions are compared on the sum of the persons, unless --by says otherwise."""
+    data = attrs.evolve(data, unit=options.unit or data.unit, shared=options.share or data.shared)
     data = data.by(*options.by) if options.by else data
-    return data.pooled() if options.pool else data
+    return data.pooled() if options.pool or (new_conditions and not options.by) else data

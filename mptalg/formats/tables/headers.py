@@ -38,7 +38,7 @@ def known_header(grid: Grid, options: Options) -> int | None:
     """The header of a table of Python's, or the first row with the columns that options name."""
     if grid.originals is not None:
         return 0
-    given = [*options.columns, options.category, options.count, *options.tree, options.id]
+    given = [*options.columns, options.category, options.count, *options.tree, *options.id]
     names = {loose(name) for name in given if name}
     if options.header is False or all(map(str.isdecimal, names)):
         return None

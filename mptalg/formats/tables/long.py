@@ -52,7 +52,7 @@ def decide(grid: Grid, matcher: Matcher, options: Options) -> Long | Transposed 
     category = None if body is None else _category(body, matcher, options)
     if body is None or category is None:
         return None
-    named = {body.find(name) for name in filter(None, [options.id])}
+    named = set(map(body.find, (*options.id, *options.conditions)))
     spare = [k for k in range(len(body.names)) if k != category and k not in named]
     count = _count(body, spare, category, options)
     spare = [k for k in spare if k != count]
@@ -65,7 +65,7 @@ def decide(grid: Grid, matcher: Matcher, options: Options) -> Long | Transposed 
             k for k in spare if not is_measure(body.names[k]) and not _describes(body, k, cells)
         ]
         keys = [k for k in keys if not is_summary(body.names[k]) or not body.is_numeric(k)]
-        return Long(body, category, tree, count, tuple(keys))
+        return Long(body, category, tree, count, tuple(sorted(named.union(keys))))
     if options.count is None:
         numeric = [k for k in spare if k not in named and body.is_numeric(k)]
         once_each = how_many(cells) == len(body) >= len(matcher.model.cells)
@@ -130,7 +130,7 @@ def _category(body: Body, matcher: Matcher, options: Options) -> int | None:
         trusted = column in called or not all(map(is_number, labels))
         return trusted and 2 * len(labels) > len(sample)
 
-    taken = set(map(body.find, options.tree))
+    taken = set(map(body.find, (*options.tree, *options.conditions)))
     columns = [k for k in range(len(body.names)) if k not in taken]
     called = [k for k in columns if loose(body.names[k]) in CATEGORY]
     responses = [k for k in called if loose(body.names[k]) in _RESPONSE]
@@ -194,7 +194,7 @@ def _is_data_set(body: Body, column: int) -> bool:
 
 
 def _splits_trials(name: str, options: Options) -> bool:
-    person = is_person(name) and not is_per_trial(name) and options.id is None
+    person = is_person(name) and not is_per_trial(name) and not options.id
     return person or loose(name) in _GROUP or name in options.by
 
 
@@ -203,7 +203,8 @@ def _check_trials(
 ) -> None:
     """Refuse rows that could be trials, or counts under a name that mptalg does not know."""
     names = body.names
-    said = [k for k in spare if names[k] in options.by or _splits_trials(names[k], options)]
+    named = set(map(body.find, (*options.id, *options.conditions)))
+    said = [k for k in spare if k in named or _splits_trials(names[k], options)]
 
     def keys(columns: Sequence[int]) -> Ints:
         return combined(map(body.codes, columns), len(body))

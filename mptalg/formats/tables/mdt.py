@@ -14,6 +14,7 @@ from mptalg.formats.tables.grids import Grid
 from mptalg.formats.tables.layouts import Long
 from mptalg.formats.tables.matching import Matcher
 
+TITLE = "title"
 BLOCK = "column 4"
 """The column that keeps blocks with equal titles apart. It is of no use in reports."""
 _TITLE_LINES = 2
@@ -23,7 +24,7 @@ _TITLE_LINES = 2
 def mdt_layout(source: Source, matcher: Matcher) -> Long:
     """Blocks of a title and `label count` lines, with a row of = between them."""
     grid = Grid.of(source.name, _rows(source, matcher), source=source, decimal_point=False)
-    return Long(Body(grid, 0, ["", "", "title", ""]), category=0, tree=(), count=1, keys=(2, 3))
+    return Long(Body(grid, 0, ["", "", TITLE, ""]), category=0, tree=(), count=1, keys=(2, 3))
 
 
 def _rows(source: Source, matcher: Matcher) -> Iterator[tuple[int, list[str]]]:

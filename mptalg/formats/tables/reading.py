@@ -59,20 +59,20 @@ def read(layout: Layout, matcher: Matcher, options: Options) -> Data:
     used = chosen & kept[sets.of_row]
     entries.check(used, sets.of_row, sets.keys)
     columns, varying = _further_columns(body, spare, sets, used)
-    for name in options.by:
+    for name in options.apart:
         if name in body.names:
             body.check_computed(body.find(name))
     if isinstance(layout, Long) and layout.count is None:
         notes += _notes_on_trials(layout, varying)
-    return Data(
+    data = Data(
         matcher.model.categories,
         counts[kept],
         numbers,
         columns,
         layout.pairing if isinstance(layout, Wide) else {},
         (*(layout.notes if isinstance(layout, Wide) else ()), *notes),
-        _person(body, columns, options),
     )
+    return data.identified_by(_person(body, columns, options))
 
 
 def _kept(
@@ -113,16 +113,18 @@ def _further_columns(
     return columns, varying
 
 
-def _person(body: Body, columns: dict[str, Sequence[Any]], options: Options) -> str | None:
-    if options.id:
-        body.check_computed(column := body.find(options.id))
-        return body.title(column)
-    persons = [x for x in columns if is_person(x) and not is_per_trial(x) and x != DATASET]
+def _person(body: Body, columns: dict[str, Sequence[Any]], options: Options) -> list[str]:
+    if named := list(map(body.find, options.id)):
+        for column in named:
+            body.check_computed(column)
+        return list(map(body.title, named))
+    taken = {DATASET, *(body.title(body.find(name)) for name in options.conditions)}
+    persons = [x for x in columns if is_person(x) and not is_per_trial(x) and x not in taken]
     if len(persons) > 1:
         # `group_id` and `subject_id` look alike, but there are more persons than groups.
         most = max(len(set(map(str, columns[x]))) for x in persons)
         persons = [x for x in persons if len(set(map(str, columns[x]))) == most]
-    return min(persons, key=lambda name: loose(name) != "id", default=None)
+    return sorted(persons, key=lambda name: loose(name) != "id")[:1]
 
 
 def _notes_on_trials(layout: Long, varying: Sequence[int]) -> list[str]:

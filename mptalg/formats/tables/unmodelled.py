@@ -84,8 +84,8 @@ def wide_layout(grid: Grid, options: Options) -> tuple[list[str], Wide]:
     if options.columns:
         columns = list(map(body.find, options.columns))
     else:
-        said = [*options.by, *(Condition.of(text).column for text in options.select)]
-        taken = {body.find(x) for x in (*said, options.id) if x and x != DATASET}
+        said = [*options.apart, *(Condition.of(text).column for text in options.select)]
+        taken = {body.find(x) for x in (*said, *options.id) if x and x != DATASET}
         numeric = [k for k in range(len(body.names)) if k not in taken and _has_counts(body, k)]
         columns = _categories(body, numeric) if any(body.names) else numeric
         if others := [k for k in numeric if k not in columns]:

@@ -158,7 +158,7 @@ def by_position(grid: Grid, matcher: Matcher, options: Options) -> Wide:
 
 
 def _columns_of_counts(body: Body, width: int, options: Options) -> list[int]:
-    taken = {body.find(options.id)} if options.id else set()
+    taken = set(map(body.find, (*options.id, *options.conditions)))
     columns = [k for k, name in enumerate(body.names) if k not in taken and name not in options.by]
     if len(columns) > width:
         columns = [k for k in columns if any(map(is_number, body.sample(k)))]
@@ -231,10 +231,12 @@ def crossed(grid: Grid, header: int, matcher: Matcher, options: Options) -> Cros
     body = headers.below(grid, header)
     labels = tuple(k for k, name in enumerate(body.names) if matcher.meanings(name))
     spare = [k for k in range(len(body.names)) if k not in labels]
+    named = set(map(body.find, options.conditions))
     tree = tuple(map(body.find, options.tree)) or tuple(
         k
         for k in spare
-        if matcher.has_tree(body.text(0, k))
+        if k not in named
+        and matcher.has_tree(body.text(0, k))
         and set(map(loose, body.levels(k).values())) == trees
         and (loose(body.names[k]) == "tree" or not all(map(is_number, trees)))
     )
@@ -243,5 +245,5 @@ def crossed(grid: Grid, header: int, matcher: Matcher, options: Options) -> Cros
         raise headers.ambiguity(body.header_error(message, "say which with --tree"))
     if not tree:
         return None
-    keys = [k for k in spare if k not in tree and not is_derived(body.names[k])]
+    keys = [k for k in spare if k in named or (k not in tree and not is_derived(body.names[k]))]
     return Crossed(body, tree, labels, tuple(k for k in keys if not body.numbers_rows(k)))
