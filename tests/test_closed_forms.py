@@ -102,6 +102,12 @@ def test_formulas_are_written_as_in_the_papers():
     assert float(large) == pytest.approx(mptalg.fia(multinomial(101), 10**6).value)
 
 
+def test_twins_of_many_conditions_are_divided_out():
+    model = parse(f"s ? Z : {FOLD}").conditions(list("123456789"), share=["s"])
+    found = mptalg.fia(model, 100)
+    assert (found.value, found.error) == (pytest.approx(18.7919, abs=5e-5), 0)
+
+
 def test_an_order_that_is_no_forest():
     e = explain(binomials("abcd").where("a < c, a < d, b < c, b < d, d < 1/2"), 100)
     direct = mptalg.fia(e.model, 100, method="direct")

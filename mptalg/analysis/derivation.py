@@ -147,4 +147,16 @@ def _promising(design: Design) -> bool:
         count <= _FEW_PARAMETERS
         or (binomials and (trees == 1 or count == trees <= _FEW_BINOMIALS))
         or not entangled(design.equations)
+        or _may_fold(design)
     )
+
+
+def _may_fold(design: Design) -> bool:
+    """Whether some θ is in the same categories as 1−θ. Counting such twins would be slow."""
+    names = set(design.parameters)
+    for equation in design.equations:
+        factors = {factor for _, factors in equation for factor in factors}
+        names -= {x for x, yes, _ in factors if yes} ^ {x for x, _, no in factors if no}
+        if not names:
+            return False
+    return True

@@ -7,20 +7,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import attrs
-
-from mptalg.algebra import symmetry
 from mptalg.algebra.design import Design
-from mptalg.core.constraints import number_text, relations_text, solve
-from mptalg.core.model import Model
-from mptalg.errors import plural
+from mptalg.core.constraints import UNIT, number_text
+from mptalg.errors import listing, plural
 from mptalg.symbolic.budget import Budget
 from mptalg.symbolic.coverage import binomial_reach, covered_region
 from mptalg.symbolic.elementary import is_elementary, root_integral
+from mptalg.symbolic.folding import folded, symmetric_names
 from mptalg.symbolic.formulas import Variable
 from mptalg.symbolic.information import Information, size_variable
 from mptalg.symbolic.inverses import quick_inverse
 from mptalg.symbolic.quantities import HALF, Arc, Powers, Size, UnknownSize, multinomial
+
+_ONCE = "each distribution is counted once"
 
 
 class ClosedForm(NamedTuple):
@@ -37,7 +36,17 @@ def closed_form(design: Design, rank: int, budget: Budget) -> ClosedForm | None:
         return found
     if rank < len(design.parameters):
         return None
-    return _by_determinant(design, budget) or _by_region(design, budget)
+    names = symmetric_names(design, budget)
+    model = design.model
+    if names:
+        design = folded(design, names, budget)
+    found = _by_determinant(design, budget) or _by_region(design, budget)
+    if not found or not names:
+        return found
+    reason = f"by symmetry, 4θ(1-θ) takes the place of {listing(names)}; then {found.reason}"
+    spans = (model.constraints.ranges.get(x, UNIT) for x in names)
+    twins = any(low < HALF < high for low, high in spans)
+    return ClosedForm(found.rule, reason, found.volume, f"many-to-one; {_ONCE}" if twins else None)
 
 
 def _by_reach(design: Design, budget: Budget) -> ClosedForm | None:
@@ -49,9 +58,7 @@ def _by_reach(design: Design, budget: Budget) -> ClosedForm | None:
         "Equation 6, on the probability",
         f"two categories, and the probability of one runs from {low} to {high}",
         [(Arc(*reach.span), 1), (Size(design.sizes[0]), HALF)],
-        f"{fault}; each distribution is counted once"
-        if reach.turns or len(design.parameters) > 1
-        else None,
+        f"{fault}; {_ONCE}" if reach.turns or len(design.parameters) > 1 else None,
     )
 
 
@@ -59,28 +66,19 @@ def _by_determinant(design: Design, budget: Budget) -> ClosedForm | None:
     unknown = any(isinstance(size, UnknownSize) for size in design.sizes)
     information = Information(design.model, None if unknown else design.sizes, budget)
     determinant = information.determinant()
-    if not is_elementary(determinant, design.parameters):
+    model = design.model
+    if not is_elementary(determinant, model.parameters):
         return None
-    model, reason, note = design.model, "the determinant factors into elementary integrals", None
-    if not _is_identified(model):
-        found = list(symmetry.symmetries(model.equations, model.parameters))
-        if not (cuts := symmetry.cuts(model.constraints, found)):
-            return None
-        model = attrs.evolve(model, constraints=solve([*model.constraints.relations(), *cuts]))
-        if not _is_identified(model):
-            return None
-        once = f"each distribution is counted once, where {relations_text(cuts)}"
-        reason, note = f"{reason}; by symmetry {once}", f"many-to-one by symmetry; {once}"
+    if not quick_inverse(model).fixed.issuperset(model.parameters):
+        return None
     sizes: dict[Variable, Size] = {
         size_variable(k): Size(size) for k, size in enumerate(design.sizes) if unknown
     }
     products = information.products
     volume = root_integral(determinant, products, model.parameters, model.constraints, sizes)
-    return ClosedForm("Equation 6", reason, volume, note) if volume else None
-
-
-def _is_identified(model: Model) -> bool:
-    return quick_inverse(model).fixed >= set(model.parameters)
+    if volume is None:
+        return None
+    return ClosedForm("Equation 6", "the determinant factors into elementary integrals", volume)
 
 
 def _by_region(design: Design, budget: Budget) -> ClosedForm | None:
@@ -95,7 +93,7 @@ def _by_region(design: Design, budget: Budget) -> ClosedForm | None:
     orders = plural(region.relations, "order or bound", "orders and bounds")
     return ClosedForm(
         "Equation 6, on the probabilities",
-        f"its inverse shows that it has all distributions, but for {orders} on their probabilities"
+        f"its inverse shows that it has all distributions that obey {orders} on the probabilities"
         if region.relations
         else "its inverse shows that it has all distributions",
         [*whole, *region.share],

@@ -165,7 +165,7 @@ class _Search:
         shared = [x for x in f.coefficients if x in other.coefficients and x != origin]
         self.products.ring.budget.spend(2 * CALL * len(shared))
         ratios = (f.coefficients[x] / other.coefficients[x] for x in shared)
-        keys = Counter((ratio.constant, frozenset(ratio.powers.items())) for ratio in ratios)
+        keys = Counter(ratio.key for ratio in ratios)
         for (constant, powers), _ in keys.most_common(_MULTIPLES):
             multiple = Product(constant, dict(powers))
             yield multiple, ZERO

@@ -128,7 +128,7 @@ class Information:
         """Trees with the same probabilities are one larger sample."""
         alike: dict[frozenset[object], list[_Sample]] = {}
         for sample in self._samples:
-            key = frozenset((p.constant, frozenset(p.powers.items())) for p in sample.probabilities)
+            key = frozenset(p.key for p in sample.probabilities)
             alike.setdefault(key, []).append(sample)
         return [
             same[0]._replace(size=self.products.sum(sample.size for sample in same))

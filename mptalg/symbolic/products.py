@@ -7,7 +7,7 @@ a sum expands anything, and only what its terms do not share.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 
 import attrs
@@ -20,6 +20,8 @@ from mptalg.symbolic.polynomials import CALL, Poly, Ring, exact, fraction
 
 # Nobody can use a longer factor, and the time to factor one grows faster than its length.
 _MOST_TERMS = 20_000
+# In operations: the bookkeeping for one factor of one term of a sum.
+_FACTOR = 40
 # In symbols. d + a(1−d) reads as two branches, and so should beat 1 − (1−a)(1−d).
 _MINUS_COST, _NUMBER_COST = 1.25, 0.5
 
@@ -60,6 +62,11 @@ class Product:
         return self * other**-1
 
     @property
+    def key(self) -> tuple[Fraction, frozenset[tuple[Irreducible, int]]]:
+        """The same for equal products."""
+        return self.constant, frozenset(self.powers.items())
+
+    @property
     def length(self) -> int:
         """The number of terms in all its factors."""
         return sum(len(factor.poly) for factor in self.powers)
@@ -79,6 +86,7 @@ class Products:
         self.ring = ring
         self._known: dict[str, Irreducible] = {}
         self._sides: dict[Variable, tuple[Irreducible, Irreducible]] = {}
+        self._sums: dict[Hashable, Product] = {}
         self._slopes: dict[tuple[Irreducible, Variable], Product] = {}
 
     def of(self, poly: Poly) -> Product:
@@ -132,17 +140,20 @@ class Products:
         """Terms that share a factor are added first, so a subtree's branches collapse to 1."""
         if len(terms) == 1:
             return terms[0]
-        self.ring.budget.spend(CALL * sum(2 + len(term.powers) for term in terms))
+        self.ring.budget.spend(sum(2 * CALL + _FACTOR * len(term.powers) for term in terms))
         shared = _shared(terms)
         inverse = shared**-1
         terms = [term * inverse for term in terms]
-        uses = Counter(factor for term in terms for factor in term.powers)
-        for factor, count in uses.most_common(1):
-            if count > 1:
-                having = yield self._sum([term for term in terms if factor in term.powers])
-                others = yield self._sum([term for term in terms if factor not in term.powers])
-                return shared * self.sum([having, others])
-        return shared * self.of(sum(map(self.expand, terms)))
+        if (key := tuple(term.key for term in terms)) not in self._sums:
+            uses = Counter(factor for term in terms for factor in term.powers)
+            common = max(uses, key=uses.__getitem__, default=None)
+            if common and uses[common] > 1:
+                having = yield self._sum([term for term in terms if common in term.powers])
+                others = yield self._sum([term for term in terms if common not in term.powers])
+                self._sums[key] = self.sum([having, others])
+            else:
+                self._sums[key] = self.of(sum(map(self.expand, terms)))
+        return shared * self._sums[key]
 
     def derivative(self, product: Product, name: Variable) -> Product:
         terms = []
