@@ -16,6 +16,7 @@ from mptalg.errors import listing
 from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.closed_forms import ClosedForm, closed_form
 from mptalg.symbolic.decomposition import Step, decompose, undivided
+from mptalg.symbolic.folding import symmetric_names
 from mptalg.symbolic.quantities import Powers, UnknownSize
 from mptalg.symbolic.rank import entangled, generic_rank
 
@@ -78,8 +79,8 @@ def derive(design: Design, effort: Effort, reducing: float = reduction.BUDGET) -
 class _Search:
     def __init__(self, effort: Effort, reducing: float) -> None:
         self.derivation, self._effort, self._reducing = Derivation(rank=0), effort, reducing
-        self._operations = _QUICK_OPERATIONS if effort is Effort.QUICK else _THOROUGH_OPERATIONS
-        self._budget = Budget(_PARTS * self._operations)
+        self._budget = Budget(_PARTS * _THOROUGH_OPERATIONS)
+        self._quick = Budget(_PARTS * _QUICK_OPERATIONS)
 
     def add(self, design: Design, copies: int, named: bool) -> int:
         """The steps and remainders of so many copies of a design. Returns the rank of one."""
@@ -89,7 +90,11 @@ class _Search:
         # Unknown sizes count as equal, but their formulas differ.
         unknown = any(isinstance(size, UnknownSize) for size in design.sizes)
         for group in [[part] for part in volume.parts] if unknown else alike(volume.parts):
-            self._measure(group, copies * len(group))
+            part = group[0]
+            rank = len(part.parameters)
+            if volume.rank < len(design.parameters):
+                rank = generic_rank(part.equations, part.parameters).rank
+            self._measure(group, rank, copies * len(group))
         return volume.rank
 
     def _record(self, step: Step, copies: int) -> None:
@@ -98,9 +103,8 @@ class _Search:
             step = Step(step.rule, f"{step.reason}, in each of {copies} alike parts", factor)
         self.derivation.steps.append(step)
 
-    def _measure(self, group: Sequence[Design], copies: int) -> None:
+    def _measure(self, group: Sequence[Design], rank: int, copies: int) -> None:
         design, derivation = group[0], self.derivation
-        rank = generic_rank(design.equations, design.parameters).rank
         if found := self._closed_form(design, rank):
             reason = f"{listing(design.parameters)}: {found.reason}"
             self._record(Step(found.rule, reason, found.volume), copies)
@@ -112,10 +116,17 @@ class _Search:
             derivation.remainders.append(Remainder(design, rank, copies))
 
     def _closed_form(self, design: Design, rank: int) -> ClosedForm | None:
-        if self._effort is Effort.NONE or (self._effort is Effort.QUICK and not _promising(design)):
+        if self._effort is Effort.NONE:
             return None
         try:
-            return closed_form(design, rank, self._budget.part(self._operations))
+            budget = self._budget.part(_THOROUGH_OPERATIONS)
+            if self._effort is Effort.QUICK:
+                quick = self._quick.part(_QUICK_OPERATIONS)
+                # The search for twins would take longer than a thorough one here.
+                if _may_fold(design) and symmetric_names(design, quick):
+                    return closed_form(design, rank, budget)
+                return closed_form(design, rank, quick) if _promising(design) else None
+            return closed_form(design, rank, budget)
         except OutOfBudget:
             self.derivation.complete = False
             return None
@@ -147,12 +158,11 @@ def _promising(design: Design) -> bool:
         count <= _FEW_PARAMETERS
         or (binomials and (trees == 1 or count == trees <= _FEW_BINOMIALS))
         or not entangled(design.equations)
-        or _may_fold(design)
     )
 
 
 def _may_fold(design: Design) -> bool:
-    """Whether some θ is in the same categories as 1−θ. Counting such twins would be slow."""
+    """Whether some θ is in the same categories as 1−θ, as it must be to be symmetric."""
     names = set(design.parameters)
     for equation in design.equations:
         factors = {factor for _, factors in equation for factor in factors}
