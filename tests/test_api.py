@@ -21,6 +21,8 @@ FUNCTIONS = [
 ]
 # A value of the right kind for each argument that has no default.
 VALID = {
+    "found": mptalg.Lattice([], 0, False),
+    "tries": (),
     "weights": "g",
     "outcomes": ["X", "Y"],
     **dict.fromkeys(["self", "model", "models", "first", "second", "follower"], COIN),

@@ -3,6 +3,7 @@
 from mptalg.analysis.complexity import Complexity
 from mptalg.analysis.equivalence import Answer
 from mptalg.analysis.identification import Cure, Identification
+from mptalg.analysis.lattice import Lattice, Member
 from mptalg.analysis.witnesses import Witness
 from mptalg.api import model
 from mptalg.api.claims import Verification, Verifications, verify
@@ -23,6 +24,7 @@ from mptalg.api.figures import (
     plot_survey,
 )
 from mptalg.api.files import Formatted, bmpt, convert, fmt, load, load_all, parse, save
+from mptalg.api.lattices import lattice, plot_lattice, variants
 from mptalg.api.library import examples
 from mptalg.api.measures import fia, nml
 from mptalg.api.model import *  # noqa: F403
@@ -61,7 +63,9 @@ __all__ = [
     "Fits",
     "Formatted",
     "Identification",
+    "Lattice",
     "LimitError",
+    "Member",
     "MptError",
     "MptWarning",
     "Plot",
@@ -95,6 +99,7 @@ __all__ = [
     "fmt",
     "hypotheses",
     "identified",
+    "lattice",
     "likelihood_ratio",
     "load",
     "load_all",
@@ -105,6 +110,7 @@ __all__ = [
     "plot_design",
     "plot_estimates",
     "plot_fit",
+    "plot_lattice",
     "plot_size",
     "plot_survey",
     "power",
@@ -117,6 +123,7 @@ __all__ = [
     "simulate",
     "survey",
     "test",
+    "variants",
     "verify",
 ]
 __all__ += model.__all__

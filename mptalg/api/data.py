@@ -56,6 +56,10 @@ def read_study(
 
 def constrained(model: Model, relations: Iterable[Relation], data: Data) -> Model:
     """With these constraints. A name without its condition means the parameter of each."""
+    return public(compose.where(model, in_each_condition(model, relations, data)))
+
+
+def in_each_condition(model: Model, relations: Iterable[Relation], data: Data) -> list[Relation]:
     known = set(model.written_parameters)
     combinations = itertools.product(*(factor.names for factor in data.factors))
     suffixes = [names[k:] for names in combinations for k in range(len(names))]
@@ -65,7 +69,7 @@ def constrained(model: Model, relations: Iterable[Relation], data: Data) -> Mode
         namings = ({name: "_".join([name, *suffix]) for name in bare} for suffix in suffixes)
         fitting = [naming for naming in namings if bare and known.issuperset(naming.values())]
         everywhere += [_renamed(relation, naming) for naming in fitting] or [relation]
-    return public(compose.where(model, everywhere))
+    return everywhere
 
 
 def _renamed(relation: Relation, naming: Mapping[str, str]) -> Relation:

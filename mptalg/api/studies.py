@@ -9,6 +9,7 @@ from mptalg.algebra import compose
 from mptalg.analysis.equivalence import nested
 from mptalg.api import session
 from mptalg.api.data import constrained, read_study, refuse_without_counts
+from mptalg.api.lattices import variants_for
 from mptalg.api.model import Model, Models, Texts, listed, listed_texts, public, relations_of
 from mptalg.core.alignment import distinctly_named
 from mptalg.core.counts import Data
@@ -58,13 +59,17 @@ def compare(
     counts: Any,
     *,
     criterion: str = "auto",
+    tries: Texts = (),
     tol: float | None = None,
     seed: int = 0,
     **table: Unpack[TableOptions],
 ) -> Comparison:
-    """Model selection for each row and for their sum. Arrays follow the first model."""
+    """Model selection for each row and for their sum. Arrays follow the first model.
+
+    With `tries`, the choice is among the models' `variants`.
+    """
     found, data = read_study(listed(models), counts, table)
-    result = comparison.compare(found, data, criterion, tol, seed)
+    result = comparison.compare(variants_for(found, tries, data), data, criterion, tol, seed)
     for note in result.notes:
         session.note(note)
     return result

@@ -9,6 +9,7 @@ __all__ = ["app"]
 # In the order of the help text.
 for _family in (
     "models",
+    "lattices",
     "formulas",
     "studies",
     "planning",

@@ -47,6 +47,12 @@ Force = Annotated[
     bool, Option("--force", help="Replace an existing model file, but never an input.")
 ]
 Data = Annotated[Path, Option("--data", help=_COUNTS, show_default=False)]
+Tries = Annotated[
+    list[str] | None,
+    Option(
+        "--try", metavar="TEXT", help="Take the model with and without this constraint; repeatable."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print a JSON list of rows.")]
 
 

@@ -57,6 +57,7 @@ def compare(
     data: o.Data,
     *,
     choice: o.Choice,
+    tries: o.Tries = None,
     criterion: Annotated[
         str, Option(help="auto (FIA where it leads clearly, else NML), aic, bic, fia or nml.")
     ] = "auto",
@@ -67,7 +68,9 @@ def compare(
 ) -> None:
     """Choose between models, for each row of counts and for their sum."""
     models = choice.models_for(files, data, table)
-    result = api.compare(models, data, criterion=criterion, tol=tol, seed=seed, **table.keywords)
+    result = api.compare(
+        models, data, criterion=criterion, tries=tries or (), tol=tol, seed=seed, **table.keywords
+    )
     report.emit(result.rows(), show=lambda rows: display.comparison(result, rows))
     if not all(result.best):
         raise Exit(1)

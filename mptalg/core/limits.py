@@ -31,6 +31,8 @@ NAME_LENGTH = Limit(1_000, "characters in a name with indices")
 BUILT = Limit(10_000_000, "branches built on the way to one model")
 TABLE_SIZE = Limit(2**30, "bytes (1 GB) in a data file")
 TREES = Limit(10_000_000, "trees in an enumeration")
+TRIES = Limit(10, "constraints to try")
+LATTICE = Limit(256, "models in a lattice")
 DRAWN = Limit(3_000, "branches in a drawing")
 
 # A level of a tree may take a call, an `if` or a `where`, and a choice.
