@@ -83,6 +83,8 @@ def assemble(items: Sequence[Node | Model]) -> Model:
 
 def forest(parts: Sequence[tuple[str, Model]]) -> Model:
     """A model with these named trees."""
+    if not parts:
+        raise MptError("a model needs at least one tree")
     require_distinct([name for name, _ in parts], "tree")
     models = [part for _, part in parts]
     limits.BRANCHES.check(sum(part.size for part in models))
@@ -169,7 +171,8 @@ def layer(model: Model, layers: int) -> Model:
     for tree in model.trees:
         layered = base = Model((tree,), model.layout[tree.name])
         for _ in range(layers - 1):
-            layered = extend(layered, base)
+            # Both give the same binary tree, but a few large copies cost less than many small ones.
+            layered = extend(base, layered) if tree.is_binary else extend(layered, base)
         parts.append((tree.name, layered))
     return attrs.evolve(forest(parts), constraints=model.constraints)
 

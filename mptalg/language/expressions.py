@@ -105,6 +105,8 @@ class Interpreter(Environment):
                 rows = []
                 for row in equations:
                     rows += yield from self.repeated(row, row.clauses, scope, self._equation)
+                if not rows:
+                    raise MptError("the loops of these equations leave none")
                 checked = formulas.checked_equations(rows, "these equations")
                 return self.finished(compose.assemble([checked]))
             case syntax.Arithmetic(operands, signs):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from mptalg.core import polynomial
 from mptalg.core.constraints import Relation, number_text
-from mptalg.core.polynomial import Polynomial
+from mptalg.core.polynomial import Factor, Polynomial
 from mptalg.core.residues import GenericPoint
 from mptalg.core.tree import Equations
 from mptalg.errors import Diagnostic, LimitError, MptError, Source, Span, closest
@@ -38,27 +39,38 @@ class FormulaReader:
 
     def __init__(self) -> None:
         self._factors: dict[str, Polynomial] = {}
+        self._plain = functools.cache(_plain_factor)
 
     def __call__(self, span: Span) -> Polynomial:
-        if _SUM_OF_PRODUCTS.fullmatch(text := span.text):
+        if branch := self._branch(text := span.text):
+            return [(1, branch)]
+        if _SUM_OF_PRODUCTS.fullmatch(text):
             # A mistake is found again below, where its place is known.
             with contextlib.suppress(MptError):
                 products = (map(self._factor, branch.split("*")) for branch in text.split("+"))
                 return [term for factors in products for term in polynomial.product(factors)]
         return _read_formula(span)
 
+    def _branch(self, text: str) -> tuple[Factor, ...]:
+        """The factors of a product of distinct parameters and complements, or else none."""
+        factors = [factor for factor in map(self._plain, text.split("*")) if factor]
+        return tuple(factors) if len({x for x, _, _ in factors}) > text.count("*") else ()
+
     def _factor(self, text: str) -> Polynomial:
         if (text := text.strip()) not in self._factors:
-            if plain := _PARAMETER_OR_COMPLEMENT.fullmatch(text):
-                terms = (
-                    polynomial.variable(plain[1]) if plain[1] else polynomial.complement(plain[2])
-                )
-            else:
-                terms = _read_formula(Span(Source("", text), 0, len(text)))
+            plain = self._plain(text)
+            terms = (
+                [(1, (plain,))] if plain else _read_formula(Span(Source("", text), 0, len(text)))
+            )
             if len(terms) > 1:
                 raise MptError("only single terms are shared")
             self._factors[text] = terms
         return self._factors[text]
+
+
+def _plain_factor(text: str) -> Factor | None:
+    match = _PARAMETER_OR_COMPLEMENT.fullmatch(text.strip())
+    return match and ((match[1], 1, 0) if match[1] else (match[2], 0, 1))
 
 
 def _read_formula(span: Span) -> Polynomial:

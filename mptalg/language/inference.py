@@ -12,7 +12,17 @@ from mptalg.language import syntax
 from mptalg.language.functions import FUNCTIONS, RESERVED, Function
 from mptalg.language.kinds import ITEMS, LITERAL, NAME_KINDS, Kind
 from mptalg.language.names import Names
-from mptalg.language.resolver import Items, Resolver, Scope, Type, common, is_pi, kind_of, usage
+from mptalg.language.resolver import (
+    Items,
+    OneOf,
+    Resolver,
+    Scope,
+    Type,
+    is_pi,
+    kind_of,
+    names_of,
+    usage,
+)
 from mptalg.language.syntax import Expression, Let, Name
 
 _MODELS = (Kind.TREE, Kind.MODEL, Kind.FOREST, Kind.ANY)
@@ -45,7 +55,10 @@ class Inference(Resolver):
             return Kind.NUMBER if isinstance(node, syntax.Number) else Kind.TEXT
         if isinstance(node, syntax.Chain):
             return self.error(node, "a constraint cannot stand here", "constraints follow `where`")
-        if isinstance(node, syntax.Rule | syntax.Option):
+        if isinstance(node, syntax.Rule):
+            remedy = "rules are written among the arguments of `replace` and the like"
+            return self.error(node, "a rule cannot stand here", remedy)
+        if isinstance(node, syntax.Option):
             message = "this function takes no argument of this form"
             return self.error(node, message, "write a plain expression")
         limits.check_nesting(self._depth)
@@ -71,7 +84,7 @@ class Inference(Resolver):
                 errors = self.findings.count
                 self.coerce(first, then, wanted)
                 self.coerce(second, otherwise, wanted)
-                return common([first, second]) if self.findings.count == errors else Kind.ANY
+                return self.common([first, second]) if self.findings.count == errors else Kind.ANY
             case syntax.Where(model, constraints):
                 for constraint in constraints:
                     for chain, inner in (yield from self._unpacked(constraint, scope)):
@@ -136,7 +149,7 @@ class Inference(Resolver):
                 yield from self.expect(clause.condition, Kind.CLAIM, scope)
             else:
                 found = yield from self.expect(clause.values, Kind.LIST, scope)
-                item = common(found.types) if isinstance(found, Items) else Kind.ANY
+                item = self.common(found.types) if isinstance(found, Items) else Kind.ANY
                 scope = {**scope, clause.variable.text: item}
         return scope
 
@@ -160,12 +173,12 @@ class Inference(Resolver):
                 index, Kind.WHOLE if isinstance(found, Items) else Kind.INDEX, scope
             )
             if isinstance(found, Items):
-                found = common(found.types)
+                found = self.common(found.types)
                 if index is node.indices[-1]:
                     return found
-        if not isinstance(found, Name):
+        if not isinstance(found, Name | OneOf):
             return Kind.ANY
-        reachable = self.names.reachable(found.text)
+        reachable = [x for name in names_of(found) for x in self.names.reachable(name.text)]
         self.used.update(definition.start for definition in reachable)
         return Kind.ANY if reachable else Kind.NAME
 
@@ -176,8 +189,9 @@ class Inference(Resolver):
         written = left is node.left and right is node.right
         may_be_names = {kind_of(left), kind_of(right)} <= {*NAME_KINDS, Kind.ANY}
         if node.sign not in ("==", "!=") or node.within or written or not may_be_names:
-            self.coerce(left, node.left, Kind.MEASURE)
-            self.coerce(right, node.right, Kind.MEASURE)
+            for found, side in (left, node.left), (right, node.right):
+                is_undefined = isinstance(found, Name) and not is_pi(found)
+                self.coerce(found, side, Kind.NUMBER if is_undefined else Kind.MEASURE)
         if node.within:
             yield from self.expect(node.within, Kind.NUMBER, scope)
 

@@ -41,10 +41,8 @@ NAME_KINDS = frozenset({Kind.PARAMETER, Kind.CATEGORY, Kind.NAME})
 _TREES = {Kind.TREE, Kind.MODEL, Kind.CATEGORY, Kind.NAME}
 ACCEPTS = {
     Kind.WEIGHT: {Kind.PARAMETER, Kind.NAME, Kind.NUMBER},
-    **dict.fromkeys((Kind.NAME, Kind.NAMES, Kind.INDEXED), NAME_KINDS),
-    **dict.fromkeys(
-        (Kind.OPERAND, Kind.INDEX, Kind.SUFFIX, Kind.SUFFIXES), NAME_KINDS | {Kind.NUMBER}
-    ),
+    **dict.fromkeys((Kind.NAME, Kind.NAMES, Kind.SUFFIXES, Kind.INDEXED), NAME_KINDS),
+    **dict.fromkeys((Kind.OPERAND, Kind.INDEX, Kind.SUFFIX), NAME_KINDS | {Kind.NUMBER}),
     Kind.WEIGHTS: {Kind.PARAMETER, Kind.NAME},
     Kind.TREE: _TREES,
     Kind.MODEL: {*_TREES, Kind.FOREST},
@@ -75,6 +73,7 @@ _REMEDIES = {
     (Kind.TREE, Kind.FOREST): "`pool` makes one tree of several",
     (Kind.TREE, Kind.LIST): "`choose(g, list)` picks one of its items by chance",
     (Kind.LIST, Kind.NUMBER): "for the numbers up to k, write `1..k`",
+    (Kind.SUFFIXES, Kind.NUMBER): "for the numbers up to k, write `1..k`",
     (Kind.NAME, Kind.TEXT): "quote labels with backticks",
     (Kind.TREE, Kind.TEXT): "quote labels with backticks",
     (Kind.CLAIM, Kind.MEASURE): "compare it with `<`, `<=`, `==`, `>=` or `>`",

@@ -71,11 +71,11 @@ def explain(
     wanted = [text for kind, text in _WANTED.items() if kind in accepted]
     if "NUMBER" in accepted:
         wanted = ["a name or a number" if "OPEN" not in accepted else "an expression"]
-    elif "PLUS" in accepted:
+    elif accepted & {"PLUS", "ORDER"}:
         # These could only continue an expression, unless a constraint still needs its sign.
-        needless = {"`(`", "`<`", "`=`"} if set(wanted) - {"`(`", "`<`", "`=`"} else {"`(`"}
-        needless |= set() if "EQUALS" in accepted else {"`<`"}
-        wanted = [text for text in wanted if text not in needless]
+        endings = [text for text in wanted if text not in ("`(`", "`<`", "`=`")]
+        needs_sign = not endings and "EQUALS" in accepted
+        wanted = ["`=`", "`<`"] if needs_sign else endings
     if "LET" in accepted and token.type == "NAME":
         wanted = ["`let`, `model`, `assert` or `property`"]
     message = (
@@ -145,7 +145,7 @@ def _remedy(
     if token.type == "WHERE":
         return "put parentheses around a model with `where`"
     if "ELSE" in accepted:
-        return "`X if c else Y` needs both outcomes"
+        return "compare with `==`" if token == "=" else "`X if c else Y` needs both outcomes"
     if token == "for":
         return "`for` repeats a `tree`, a `model`, an equation, or the item of a list in brackets"
     if "IN" in accepted:

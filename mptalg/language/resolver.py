@@ -21,7 +21,14 @@ class Items:
     types: tuple[Type, ...]
 
 
-Type: TypeAlias = Kind | Name | Items
+@attrs.frozen(eq=False)
+class OneOf:
+    """The type of a loop's variable, or the like, that is one of these undefined names."""
+
+    names: tuple[Name, ...]
+
+
+Type: TypeAlias = Kind | Name | OneOf | Items
 """An undefined name keeps its node until its use decides what it is."""
 Scope: TypeAlias = Mapping[str, Type]
 
@@ -29,17 +36,11 @@ Scope: TypeAlias = Mapping[str, Type]
 def kind_of(found: Type) -> Kind:
     if isinstance(found, Kind):
         return found
-    return Kind.NAME if isinstance(found, Name) else Kind.LIST
+    return Kind.LIST if isinstance(found, Items) else Kind.NAME
 
 
-def common(types: Sequence[Type]) -> Type:
-    """The type of a value that has one of these types."""
-    if len({id(found) for found in types}) == 1:
-        return types[0]
-    kinds = {kind_of(found) for found in types}
-    if kinds and kinds <= NAME_KINDS and not any(map(is_pi, types)):
-        return Kind.NAME
-    return Kind.TREE if Kind.TREE in kinds and kinds <= ACCEPTS[Kind.TREE] else Kind.ANY
+def names_of(found: Name | OneOf) -> tuple[Name, ...]:
+    return (found,) if isinstance(found, Name) else found.names
 
 
 def is_pi(found: Type) -> bool:
@@ -61,6 +62,7 @@ class Resolver:
         """Those of the properties so far."""
         self.current: Statement | None = None
         self._lists: dict[tuple[int, ...], Items] = {}
+        self._choices: dict[tuple[int, ...], OneOf] = {}
 
     def error(self, node: Syntax, message: str, remedy: str | None = None) -> Kind:
         self.findings.add(node, MptError(message, help=remedy))
@@ -79,6 +81,18 @@ class Resolver:
         """Equal types are one object, so that comparing them costs nothing at any depth."""
         distinct = {id(found): found for found in types}
         return self._lists.setdefault(tuple(distinct), Items(tuple(distinct.values())))
+
+    def common(self, types: Sequence[Type]) -> Type:
+        """The type of a value that has one of these types."""
+        if len({id(found) for found in types}) == 1:
+            return types[0]
+        kinds = {kind_of(found) for found in types}
+        if kinds and kinds <= NAME_KINDS and not any(map(is_pi, types)):
+            names = {id(x): x for t in types if isinstance(t, Name | OneOf) for x in names_of(t)}
+            if any(isinstance(found, Kind) for found in types):
+                return Kind.NAME
+            return self._choices.setdefault(tuple(names), OneOf(tuple(names.values())))
+        return Kind.TREE if Kind.TREE in kinds and kinds <= ACCEPTS[Kind.TREE] else Kind.ANY
 
     def use(self, name: Name, definition: Definition) -> None:
         self.names.bind(name, definition)
@@ -123,6 +137,10 @@ class Resolver:
             return
         if isinstance(found, Name):
             self._give_role(found, wanted)
+        elif isinstance(found, OneOf) and wanted in (Kind.TREE, Kind.MODEL):
+            # A filter may leave some out, so declarations are checked when the model is built.
+            for name in found.names:
+                self._is_leaf(name)
         elif isinstance(found, Items) and wanted in ITEMS:
             for item in found.types:
                 self.coerce(item, node, ITEMS[wanted])
@@ -146,7 +164,8 @@ class Resolver:
                 "a property has one `assert`: join its claims with `and`",
             )
         elif wanted in (Kind.TREE, Kind.MODEL):
-            self._leaf(name)
+            if self._is_leaf(name):
+                self.require_declared(name, "categories")
         else:
             meant = closest(text, self.types)
             remedy = f"did you mean `{meant}`?" if meant else None
@@ -157,7 +176,8 @@ class Resolver:
                 )
             self.error(name, f"`{text}` is not defined, and {asked(wanted)} is needed here", remedy)
 
-    def _leaf(self, name: Name) -> None:
+    def _is_leaf(self, name: Name) -> bool:
+        """False, with an error, for a name that is probably meant as something else."""
         text = name.text
         vouched = name.quoted or text in self.names.declared.get("categories", ())
         if name.dotted:
@@ -170,7 +190,8 @@ class Resolver:
             )
             self.error(name, f"`{text}` is not defined", remedy)
         else:
-            self.require_declared(name, "categories")
+            return True
+        return False
 
     def require_declared(self, name: Name, role: Role) -> None:
         if not isinstance(self.current, syntax.Property):

@@ -174,6 +174,8 @@ CONVERSIONS: dict[Kind, Callable[[Value], Input]] = {
     Kind.MEASURE: as_quantity,
     Kind.LIST: as_list,
     Kind.NAMES: lambda value: [as_name(item) for item in _one_or_more(value)],
-    Kind.SUFFIXES: lambda value: [as_suffix(item) for item in _one_or_more(value)],
+    Kind.SUFFIXES: lambda value: (
+        [value] if isinstance(value, str) else list(map(as_suffix, as_list(value, Kind.SUFFIXES)))
+    ),
     Kind.SIZES: lambda value: [as_number(item) for item in _one_or_more(value)],
 }
