@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -39,8 +40,10 @@ def recovered(tree: Tree) -> Tree:
 
 def _binary_tree(equations: Equations) -> Nodes | None:
     point = GenericPoint(terms for _, terms in equations.rows)
+    # Branches share their few kinds of factor, which spares the garbage collector.
+    entry = functools.cache(lambda factor: (factor[0], factor[1:]))
     branches = [
-        _Branch(category, c, {x: (a, b) for x, a, b in factors}, point.term((1, factors)))
+        _Branch(category, c, dict(map(entry, factors)), point.term((1, factors)))
         for category, terms in equations.rows
         for c, factors in terms or [(0, ())]
     ]

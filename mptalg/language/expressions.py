@@ -238,9 +238,9 @@ class Interpreter(Environment):
         return joins if plain else self.as_model(joins)
 
     def _can_wait(self, part: Model) -> bool:
-        """Constraints, and the places of labels among declared ones, are settled join by join."""
+        """Ties, and the places of labels among declared ones, are settled join by join."""
         declared = not self.position or all(label in self.position for label in part.labels)
-        return declared and not part.constraints
+        return declared and not part.constraints.bound_names
 
     def _weight(self, value: Value) -> Operand:
         if isinstance(value, str):
