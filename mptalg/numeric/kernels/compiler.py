@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, ccallback, event
 
 from mptalg.core import arrays, work
 from mptalg.numeric import lowering, region
@@ -30,11 +30,14 @@ _OPTIONS = {
 
 
 @functools.cache
-def _sources_digest() -> str:
-    """Of all that ends up in machine code: the kernels, and the types and constants they import."""
+def _sources_digest(own: Path) -> str:
+    """Of all that ends up in machine code: the kernels, and the types and constants they import.
+
+    A kernel that lives elsewhere may call routines of this folder and of its `own` file.
+    """
     imported = [Path(str(module.__file__)) for module in (arrays, lowering, region)]
     digest = hashlib.sha256()
-    for path in *sorted(Path(__file__).parent.glob("*.py")), *imported:
+    for path in *sorted(Path(__file__).parent.glob("*.py")), *imported, own:
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
@@ -44,8 +47,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._kernel = f"{Path(function.__code__.co_filename).stem}.{function.__name__}-"
-        self._stem = f"{self._impl.filename_base}-{_sources_digest()}"
+        source = Path(function.__code__.co_filename)
+        self._kernel = f"{source.stem}.{function.__name__}-"
+        self._digest = _sources_digest(source)
+        self._stem = f"{self._impl.filename_base}-{self._digest}"
         self._cache_file = caching.IndexDataCacheFile(self.cache_path, self._stem, self._stem)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -61,7 +66,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         with contextlib.suppress(Exception):
             super().save_overload(signature, compiled)
             for path in Path(self.cache_path).glob(f"{self._kernel}*.nb[ic]"):
-                if _sources_digest() not in path.name:
+                if self._digest not in path.name:
                     path.unlink()
 
 
@@ -72,6 +77,16 @@ def kernel(function: _Function) -> _Function:
     with contextlib.suppress(RuntimeError, OSError):
         dispatcher._cache = _Cache(function)
     return cast(_Function, dispatcher)
+
+
+def callback(function: Callable[..., int], signature: Any) -> Any:
+    """An entry point for compiled libraries, with an `address`. It cannot make arrays."""
+    options = {**_OPTIONS, "_nrt": False, "no_cfunc_wrapper": False}
+    compiled = ccallback.CFunc(function, (signature.args, signature.return_type), {}, options)
+    with contextlib.suppress(RuntimeError, OSError):
+        compiled._cache = _Cache(function)
+    compiled.compile()
+    return compiled
 
 
 def routine(function: _Function) -> _Function:

@@ -25,16 +25,17 @@ def ln(x: float) -> float:
     exponent = (bits - _SQRT_HALF_BITS) >> 52
     mantissa: Any = np.int64(bits - (exponent << 52)).view(np.float64)
     z = (mantissa - 1.0) / (mantissa + 1.0)
-    return float(np.int32(exponent) * _LN2 + z * _horner(_ATANH, z * z))
+    return float(np.int32(exponent) * _LN2 + z * horner(_ATANH, z * z))
 
 
 @routine
 def quarter_sine(t: float) -> float:
     """sin(πt/2) for t in [0, 1]."""
-    return t * _horner(_SINE, t * t)
+    return t * horner(_SINE, t * t)
 
 
 @routine
-def _horner(c: tuple[float, ...], x: float) -> float:
+def horner(c: tuple[float, ...], x: float) -> float:
+    """The polynomial with these 11 coefficients, the highest first."""
     head = ((((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]) * x + c[5]
     return ((((head * x + c[6]) * x + c[7]) * x + c[8]) * x + c[9]) * x + c[10]
