@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 import mptalg
 from mptalg import MptError, parse
 from mptalg import strategies as some
-from mptalg.analysis.identification import _twins
+from mptalg.algebra.design import Design
+from mptalg.analysis import twins
+from mptalg.symbolic.inverses import Inverse
 from tests import naive
 from tests.models import binomials
 
@@ -201,7 +203,10 @@ def test_the_exact_rank_against_singular_values(model):
 @given(some.trees(identified=True, constants=True))
 def test_a_search_finds_no_twins_where_identification_is_proved(tree):
     assert mptalg.check(tree).method == "exact"
-    assert _twins(tree) is None
+    model = Design.of(tree, [1]).model
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(twins, "thorough_inverse", lambda model: Inverse(model, (), complete=False))
+        assert twins._search.__wrapped__(model, frozenset(model.parameters)).twins is None
 
 
 def test_models_are_values():

@@ -9,14 +9,35 @@ import pytest
 import mptalg
 from mptalg.algebra.design import Design
 from mptalg.algebra.symmetry import symmetries
-from mptalg.analysis import derivation, reduction
+from mptalg.analysis import derivation, identification, reduction, twins
 from mptalg.numeric.fia import fibre, overlap
 from mptalg.numeric.fia.integrand import Integrand
+from mptalg.symbolic import exact_twins, inverses
 from tests import awkward, naive
 
 FOLD = "(a ? (a ? S : D) : (a ? D : S))"
 MIXTURE = "(p ? layer(a ? C : E, 3) : layer(b ? C : E, 3))"
 THREE_CLASSES = "(p ? layer(a ? C : E, 5) : q ? layer(b ? C : E, 5) : layer(c ? C : E, 5))"
+
+
+def without_proofs(monkeypatch):
+    def nothing(model):
+        return inverses.Inverse(model, (), complete=False)
+
+    for module in identification, twins:
+        monkeypatch.setattr(module, "quick_inverse", nothing)
+        monkeypatch.setattr(module, "thorough_inverse", nothing)
+    monkeypatch.setattr(twins, "_search", twins._search.__wrapped__)
+    monkeypatch.setattr(exact_twins, "by_symmetry", lambda *arguments: None)
+    monkeypatch.setattr(exact_twins, "by_solving", lambda *arguments: None)
+
+
+@pytest.fixture(params=["proved", "numerical"])
+def evidence(request, monkeypatch):
+    """The numerical search is the fallback, and must be right by itself."""
+    if request.param == "numerical":
+        without_proofs(monkeypatch)
+    return request.param
 
 
 def assert_matches(found, value, bound=5e-5):
@@ -81,16 +102,16 @@ def test_a_rare_branch_is_not_measured_by_a_model_that_only_seems_equivalent():
 
 
 @pytest.mark.parametrize(
-    ("text", "evidence"),
+    "text",
     [
-        (f"{MIXTURE} where a > 0.48, b < 0.52", "proved"),
-        (f"{MIXTURE} where a > 0.49999, b < 0.50001", "proved"),
+        f"{MIXTURE} where a > 0.48, b < 0.52",
+        f"{MIXTURE} where a > 0.49999, b < 0.50001",
         # Only a and b can change places, which changes the weights by more than a symmetry.
-        (f"{THREE_CLASSES} where 0.2 < a < 0.52, 0.48 < b < 0.8, c > 0.9", "numerical"),
-        (f"{THREE_CLASSES} where 0.2 < a < 0.502, 0.498 < b < 0.8, c > 0.9", "numerical"),
-        ("a ? (a ? (a ? Y : X) : Y) : Y where a < 0.667", "numerical"),
-        ("a ? (a ? (a ? Y : X) : Y) : Y where a < 0.66668", "numerical"),
-        ("a ? (a ? (a ? Y : X) : Y) : Y where 0.6666 < a < 0.6667", "numerical"),
+        f"{THREE_CLASSES} where 0.2 < a < 0.52, 0.48 < b < 0.8, c > 0.9",
+        f"{THREE_CLASSES} where 0.2 < a < 0.502, 0.498 < b < 0.8, c > 0.9",
+        "a ? (a ? (a ? Y : X) : Y) : Y where a < 0.667",
+        "a ? (a ? (a ? Y : X) : Y) : Y where a < 0.66668",
+        "a ? (a ? (a ? Y : X) : Y) : Y where 0.6666 < a < 0.6667",
     ],
 )
 def test_twins_in_a_small_region(text, evidence):
@@ -110,10 +131,11 @@ def test_twins_in_a_small_region(text, evidence):
         f"{FOLD} where a < 0.5",
     ],
 )
-def test_regions_that_only_touch_their_twins_are_identified(text):
+def test_regions_that_only_touch_their_twins_are_identified(text, evidence):
     model = mptalg.parse(text)
     found = mptalg.check(model)
-    assert (found.identified, found.evidence) == (True, "numerical")
+    # No formula is found for three classes.
+    assert found.identified and (found.evidence == evidence or THREE_CLASSES in text)
     assert not mptalg.fia(model, 100, tol=0.01).notes
 
 
@@ -134,12 +156,15 @@ def test_twins_that_rounding_makes_are_never_reported():
     assert mptalg.check(model).verdict != "refuted"
 
 
-def test_what_floating_point_cannot_resolve_is_undecided():
+def test_what_floating_point_cannot_resolve_is_undecided(monkeypatch):
     # All of b's effect lies in the fifteenth digit of a sum with a.
     bent = "(b ? (b ? (b ? Y : X) : Y) : Y)"
     cubed = "(a ? (a ? (a ? Y : X) : Y) : Y)"
     trees = f"tree one = {cubed}  tree two = 1/1000000000000000 ? {bent} : {cubed}"
     model = mptalg.parse(f"{{ {trees} }} where 0.3 < a < 0.6")
+    found = mptalg.check(model)
+    assert (found.verdict, found.evidence) == ("refuted", "proved")
+    without_proofs(monkeypatch)
     found = mptalg.check(model)
     assert found.verdict == "undecided" and "did not converge" in found.summary()
     assert mptalg.check([model])[0]["identified"] is None

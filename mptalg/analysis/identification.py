@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -16,16 +16,22 @@ from mptalg.analysis.equivalence import nested
 from mptalg.analysis.reduction import reduce
 from mptalg.analysis.twins import search_twins, twins_text
 from mptalg.core.constraints import Relation, relations_text
-from mptalg.core.evidence import Evidence, Verdict, weakest
+from mptalg.core.evidence import Evidence, Verdict
 from mptalg.core.model import Model
 from mptalg.errors import MptError, UnavailableError, listing, plural
 from mptalg.numeric.fia.overlap import Twins
+from mptalg.symbolic import exact_twins
+from mptalg.symbolic.certificates import NonIdentification, Step, Twin
 from mptalg.symbolic.decomposition import decompose
-from mptalg.symbolic.inversion import unproven
+from mptalg.symbolic.deficiency import trade_off
+from mptalg.symbolic.inverses import quick_inverse, thorough_inverse
+from mptalg.symbolic.losses import Losses, losses
 from mptalg.symbolic.rank import generic_rank
 
 # Each constraint that is tried against twins costs a whole search for them.
 _MOST_TRIED = 8
+# More ties and faces would bury the ties, which come first.
+_MOST_NAMED = 16
 _PRICES = {
     True: "keeps every distribution",
     False: "is a real restriction",
@@ -51,6 +57,10 @@ class Identification:
     evidence: Evidence
     cause: str = ""
     """Why it is undecided, if it is."""
+    certificate: tuple[Step, ...] | NonIdentification | None = attrs.field(
+        default=None, repr=False, eq=False
+    )
+    """If the verdict is proved, what has passed the checker."""
 
     @property
     def verdict(self) -> Verdict:
@@ -70,6 +80,26 @@ class Identification:
     def method(self) -> str:
         return "exact" if self.evidence == Evidence.PROVED else "numerical"
 
+    @property
+    def lost_on(self) -> tuple[str, ...]:
+        """For an identified model, ties and faces on which it is proved not to be: `D1 = D2`."""
+        return tuple(relations_text([relation]) for relation in self._losses.relations)
+
+    @cached_property
+    def _losses(self) -> Losses:
+        if self.verdict != Verdict.HOLDS:
+            return Losses((), complete=True)
+        return losses(self.model, self.certificate if isinstance(self.certificate, tuple) else None)
+
+    @cached_property
+    def exact_twins(self) -> tuple[dict[str, Any], dict[str, Any]] | None:
+        """If they are proved, the `twins` as SymPy numbers: fractions, or roots of a polynomial."""
+        if not isinstance(self.certificate, Twin):
+            return None
+        from mptalg.symbolic.map_expressions import twins_of
+
+        return twins_of(self.certificate)
+
     @cached_property
     def cure(self) -> Cure | None:
         """Constraints that remove the fault, if any are found."""
@@ -82,15 +112,26 @@ class Identification:
             return f"undecided, though the rank is full: {self.cause}"
         if self.verdict == Verdict.HOLDS:
             proved = self.evidence == Evidence.PROVED
-            return f"identified ({'proved' if proved else 'a search found no twins'})"
+            return f"generically identified ({'proved' if proved else 'a search found no twins'})"
         if self.twins:
             return f"not identified, though the rank is full: {twins_text(self.twins)}"
         size = f"{plural(len(self.parameters), 'parameter')} but rank {self.rank}"
         return f"not identified, with {size}: {'; '.join(map(trade_off_text, self.trade_offs))}"
 
+    def _losses_text(self) -> str:
+        if not self.lost_on:
+            return "the model is too large to try each tie and face for a loss of identification"
+        text = "; ".join(self.lost_on[:_MOST_NAMED])
+        if len(self.lost_on) > _MOST_NAMED:
+            text += f"; and {len(self.lost_on) - _MOST_NAMED} more"
+        rest = "" if self._losses.complete else " (the model is too large to try them all)"
+        return f"identification is lost on each of these ties and faces: {text}{rest}"
+
     def explanation(self) -> list[str]:
         """The findings in plain words, with a cure."""
         lines = [self.summary()]
+        if self.lost_on or not self._losses.complete:
+            lines.append(self._losses_text())
         trading = {name for group in self.trade_offs for name in group}
         if trading and (others := [name for name in self.parameters if name not in trading]):
             lines.append(f"not affected, and so at least locally identified: {listing(others)}")
@@ -103,18 +144,37 @@ class Identification:
 
 def identify(model: Model) -> Identification:
     rank, trade_offs = generic_rank(model.equations, model.parameters)
-    proved = Identification(model, model.parameters, rank, trade_offs, None, Evidence.PROVED)
-    if trade_offs or not unproven(model):
-        return proved
-    searches = []
+    answer = partial(Identification, model, model.parameters, rank, trade_offs)
+    if trade_offs:
+        proof = trade_off(model, trade_offs)
+        return answer(None, Evidence.PROVED if proof else Evidence.NUMERICAL, certificate=proof)
+    unknown = set(model.parameters) - quick_inverse(model).fixed
+    twin = None
+    if unknown:
+        twin = exact_twins.by_symmetry(model, unknown) or exact_twins.by_solving(model, unknown)
+    if not twin:
+        if (found := thorough_inverse(model)).fixed >= unknown:
+            return answer(None, Evidence.PROVED, certificate=found.steps)
+        twins, doubt = _searched(model)
+        twin = twins and exact_twins.by_solving(model, unknown, twins.first)
+        if not twin:
+            return answer(twins, Evidence.NUMERICAL, doubt)
+    pair = (
+        {x: float(p[x]) for x in model.parameters}
+        for p in (twin.point, exact_twins.second_point(twin))
+    )
+    return answer(Twins(*pair), Evidence.PROVED, certificate=twin)
+
+
+def _searched(model: Model) -> tuple[Twins | None, str]:
+    """The twins that the search of C_FIA finds in a part, or else why it did not converge."""
+    doubt = ""
     for part in _parts(model):
-        searches.append(search := search_twins(part))
-        if search.twins:
+        if (search := search_twins(part)).twins:
             others = inner_point(model.constraints, model.parameters)
-            twins = Twins(*(others | point for point in search.twins))
-            return attrs.evolve(proved, twins=twins, evidence=search.evidence)
-    cause = next((search.doubt for search in searches if search.doubt), "")
-    return attrs.evolve(proved, evidence=weakest(*(s.evidence for s in searches)), cause=cause)
+            return Twins(*(others | point for point in search.twins)), ""
+        doubt = doubt or search.doubt
+    return None, doubt
 
 
 def trade_off_text(group: Iterable[str]) -> str:

@@ -12,13 +12,12 @@ import numpy as np
 from mptalg.algebra import symmetry
 from mptalg.algebra.design import Design
 from mptalg.core.constraints import Relation
-from mptalg.core.evidence import Evidence
 from mptalg.core.model import Model
 from mptalg.numeric.fia.fibre import FIRST_STARTS, Block, blocks_of
 from mptalg.numeric.fia.integral import even_sampler
 from mptalg.numeric.fia.overlap import Overlap, Twins, overlap, twins_among
 from mptalg.numeric.region import placed, region_of
-from mptalg.symbolic.inversion import unproven
+from mptalg.symbolic.inverses import quick_inverse, thorough_inverse
 
 # The error that twins which are too rare to be seen may leave: half of the default of C_FIA.
 _UNSEEN = 5e-4
@@ -39,7 +38,6 @@ _MOST_SHOWN = 4
 
 @attrs.frozen
 class TwinSearch:
-    evidence: Evidence
     twins: Twins | None = None
     doubt: str = ""
     """Why the search did not converge, if it found no twins and did not."""
@@ -52,33 +50,36 @@ class TwinSearch:
 
 def search_twins(model: Model) -> TwinSearch:
     """For the model of a `Design`. Neither sample sizes nor a seed can change the answer."""
-    if unknown := unproven(model):
-        return _search(model, frozenset(unknown))
-    return TwinSearch(Evidence.PROVED, unseen=0.0)
+    if unknown := frozenset(model.parameters) - quick_inverse(model).fixed:
+        return _search(model, unknown)
+    return TwinSearch(unseen=0.0)
 
 
 @functools.lru_cache(maxsize=64)
 def _search(model: Model, unknown: frozenset[str]) -> TwinSearch:
     """Cached, because curves and persons ask about one model at many sizes.
 
-    Symmetries come first. Then come points of the Fisher measure, where twins would change C_FIA,
-    and points near faces and corners, where regions of twins begin.
+    Symmetries come first, and the harder proofs that there are no twins. Then come points of the
+    Fisher measure, where twins would change C_FIA, and points near faces and corners, where
+    regions of twins begin.
     """
     blocks = blocks_of(model, unknown)
     found = [s for block in blocks for s in symmetry.symmetries(block.equations, block.names)]
     pairs = (symmetry.symmetric_pair(model.constraints, model.parameters, s) for s in found)
     if pair := next(filter(None, pairs), None):
         cuts = tuple(symmetry.cuts(model.constraints, found))
-        return TwinSearch(Evidence.PROVED, Twins(*pair), cuts=cuts, blocks=blocks)
+        return TwinSearch(Twins(*pair), cuts=cuts, blocks=blocks)
+    if thorough_inverse(model).fixed >= unknown:
+        return TwinSearch(unseen=0.0)
     rng = np.random.default_rng(0)
     sampler = even_sampler(Design(model, (1,) * len(model.trees)), rng, _MEASURE_BUDGET)
     measured = overlap(blocks, sampler, _UNSEEN, rng, _MEASURE_BUDGET, until_twins=True)
     if twins := measured.twins or _near_faces(model, blocks, rng):
-        return TwinSearch(Evidence.NUMERICAL, twins, blocks=blocks)
+        return TwinSearch(twins, blocks=blocks)
     if measured.missed > _MOST_MISSED:
-        return TwinSearch(Evidence.NUMERICAL, doubt=doubt_text(measured), blocks=blocks)
+        return TwinSearch(doubt=doubt_text(measured), blocks=blocks)
     unseen = measured.log_share.error if measured.log_share else math.inf
-    return TwinSearch(Evidence.NUMERICAL, unseen=unseen, blocks=blocks)
+    return TwinSearch(unseen=unseen, blocks=blocks)
 
 
 def _near_faces(model: Model, blocks: Sequence[Block], rng: np.random.Generator) -> Twins | None:

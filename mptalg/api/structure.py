@@ -42,6 +42,7 @@ def _row(model: Model) -> Row:
         "identified": None if found.verdict == Verdict.UNDECIDED else found.identified,
         "evidence": str(found.evidence),
         "trade_offs": [list(group) for group in found.trade_offs],
+        "lost_on": list(found.lost_on),
         "notes": found.explanation() + _lookalikes(model),
     }
 

@@ -12,8 +12,7 @@ import attrs
 from mptalg.algebra import naming
 from mptalg.core.model import Model, single
 from mptalg.core.tree import Fork, Leaf, Node
-from mptalg.symbolic.inversion import unproven
-from mptalg.symbolic.rank import generic_rank
+from mptalg.symbolic.inverses import quick_inverse
 
 _PARAMETERS, _LABELS = "abcdefgh", "XYZWVUTS"
 _CONSTANTS = tuple(map(Fraction, ("1/2", "1/3", "3/4", "1/10")))
@@ -68,7 +67,7 @@ def sometimes(integer: Integers, chance: tuple[int, int]) -> bool:
 
 def is_identified(model: Model) -> bool:
     """Proved so; a model that only a search would show to be identified does not count."""
-    return not generic_rank(model.equations, model.parameters).trade_offs and not unproven(model)
+    return len(quick_inverse(model).fixed) == len(model.parameters)
 
 
 def drawn_tree(integer: Integers, style: Style, names: Names, min_categories: int) -> Model:

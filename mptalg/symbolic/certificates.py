@@ -68,6 +68,7 @@ class Quotient:
 Positive: TypeAlias = "Gap | Assumed | Square | Sum | Quotient | Cases[Positive]"
 """A polynomial, written in such a way that it is plainly never negative on the region."""
 PositiveRatio: TypeAlias = "tuple[Positive, Positive]"
+"""The denominator's leading coefficient is ±1, so that no coefficient is left to choice."""
 
 
 @attrs.frozen
@@ -95,12 +96,14 @@ class Solved:
 
     If it is linear in the parameter, that fixes it. Otherwise `slope` is its derivative. That of a
     quadratic is taken on the model, as the other root has the opposite one. For a higher degree it
-    is taken at low + (high − low) `SPARE`, all along the parameter's range.
+    is taken at low + (high − low) `SPARE`, all along the parameter's range. A quadratic may instead
+    have `crossing`: minus the product of its values at both ends, so that one root lies outside.
     """
 
     name: str
     relation: Formula
     slope: Positive | None = None
+    crossing: Positive | None = None
 
 
 Step: TypeAlias = Counted | Solved
@@ -108,7 +111,10 @@ Step: TypeAlias = Counted | Solved
 
 @attrs.frozen
 class Direction:
-    """A polynomial for each parameter that moves, along which no probability changes."""
+    """A polynomial for each parameter that moves, along which no probability changes.
+
+    One of them has the leading coefficient 1.
+    """
 
     speeds: Mapping[str, Formula]
 

@@ -133,7 +133,8 @@ class _Algebra:
 
     def ratio_is(self, top: Any, bottom: Any, proof: c.PositiveRatio, assumed: Any = ()) -> None:
         above, below = (self.positive(side, assumed) for side in proof)
-        _require(bottom and below and self.product([top, below]) == self.product([above, bottom]))
+        _require(bottom and below and abs(below.leading_coefficient()) == 1)
+        _require(self.product([top, below]) == self.product([above, bottom]))
 
     def images(self, ratios: Mapping[str, Ratio], root: Any) -> dict[str, tuple[Any, Any]]:
         """Their denominators are not 0, not even where `SPARE` is a zero of `root`."""
@@ -222,7 +223,10 @@ def _fixed(model: Model, steps: Sequence[c.Step]) -> set[Variable]:
         low, high = (ring[end] for end in model.constraints.ranges.get(step.name, UNIT))
         along = ring.expand(step.relation, {step.name: low + (high - low) * ring[c.SPARE]})
         _require(not ring.expand(step.relation) and (degree := along.degrees()[0]) > 0)
-        if degree > 1:
+        if degree == 2 and step.crossing:
+            crossing = -ring.product([along.subs({0: end}) for end in (0, 1)])
+            _require(crossing and crossing == ring.positive(step.crossing))
+        elif degree > 1:
             slope = along.derivative(0) / (high - low)
             if degree == 2:
                 slope = slope.compose(
@@ -249,6 +253,7 @@ def refutes_identification(model: Model, proof: c.NonIdentification) -> None:
 def _moved(ring: _Algebra, model: Model, direction: c.Direction) -> set[str]:
     speeds = {x: ring.expand(speed) for x, speed in direction.speeds.items()}
     _require(speeds.keys() <= set(model.parameters))
+    _require(any(speed and speed.leading_coefficient() == 1 for speed in speeds.values()))
     for j, equation in enumerate(model.equations):
         moving = speeds.keys() & polynomial.names(equation)
         _require(not sum(ring[j].derivative(ring.place[x]) * speeds[x] for x in moving))
@@ -272,7 +277,7 @@ def _twin(ring: _Algebra, model: Model, twin: c.Twin) -> None:
         return 0 if abs(first) <= rest else 1 if first > 0 else -1
 
     for low, high in facets(model):
-        _require(twin.point.get(low, low) < twin.point.get(high, high))  # type: ignore[arg-type, operator]
+        _require(twin.point.get(low, low) < twin.point.get(high, high))  # type: ignore[arg-type]
         if low in images or high in images:
             _require(math.prod(map(sign, ring.gap(low, high, images))) > 0)
     _require(any(sign(top - ring[x] * bottom) for x, (top, bottom) in images.items()))

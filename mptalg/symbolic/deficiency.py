@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 import flint
 
@@ -16,7 +15,7 @@ from mptalg.symbolic import checker, points
 from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.certificates import Direction, HigherRank, Minor, Surplus
 from mptalg.symbolic.inverses import counted
-from mptalg.symbolic.polynomials import CALL, Poly, Ring, exact, fraction
+from mptalg.symbolic.polynomials import Poly, Ring, exact, fraction
 from mptalg.symbolic.rank import generic_rank, gradients
 from mptalg.symbolic.spans import Span, circuits
 
@@ -64,38 +63,24 @@ def directions(model: Model, names: Sequence[str], budget: Budget) -> Iterator[D
 def _null_vector(
     model: Model, categories: Sequence[int], names: Sequence[str], budget: Budget
 ) -> Direction:
-    """Gauss's elimination on the Jacobian, with every row kept free of common factors."""
+    """By Gauss's elimination on the Jacobian."""
     present = (x for j in categories for x in polynomial.names(model.equations[j]))
     ring = Ring([*names, *present], budget)
     probabilities = (ring.expand(model.equations[j]) for j in categories)
-    rows = [_primitive(ring, {x: ring.derivative(p, x) for x in names}) for p in probabilities]
+    rows = [{x: slope for x in names if (slope := ring.derivative(p, x))} for p in probabilities]
     pivots: list[tuple[str, dict[str, Poly]]] = []
     while rows:
         rows.sort(key=lambda row: (len(row), sum(map(len, row.values()))))
         pivot = rows.pop(0)
         name = min(pivot, key=lambda x: len(pivot[x]) * sum(x in row for row in rows))
         pivots.append((name, pivot))
-        for k, row in enumerate(rows):
-            if name in row:
-                a, b = ring.cancel(pivot[name], row[name])
-                combined = {
-                    x: ring.times(row.get(x, ring.zero), a) - ring.times(pivot.get(x, ring.zero), b)
-                    for x in row | pivot
-                }
-                rows[k] = _primitive(ring, combined)
+        rows = [ring.cleared(row, pivot, name) for row in rows]
     speeds = {x: ring.one for x in names if x not in dict(pivots)}
     for name, row in reversed(pivots):
         rest = sum((ring.times(row[x], speeds[x]) for x in row if x != name), ring.zero)
         top, bottom = ring.cancel(-rest, row[name])
         speeds = {x: ring.times(speed, bottom) for x, speed in speeds.items()} | {name: top}
     return Direction({x: ring.plain(speed) for x, speed in speeds.items()})
-
-
-def _primitive(ring: Ring, row: Mapping[str, Poly]) -> dict[str, Poly]:
-    entries = sorted(filter(None, row.values()), key=len)
-    ring.budget.spend(CALL * sum(map(len, entries)))
-    common = functools.reduce(lambda a, b: a.gcd(b), entries, ring.zero)
-    return {x: entry / common for x, entry in row.items() if entry}
 
 
 def higher_rank(inner: Model, outer: Model) -> HigherRank | None:

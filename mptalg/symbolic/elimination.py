@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import random
 from collections.abc import Collection, Iterator, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 from mptalg.core import polynomial
 from mptalg.core.model import Model
 from mptalg.symbolic.budget import Budget
-from mptalg.symbolic.formulas import Variable
+from mptalg.symbolic.formulas import Monomial, Variable
 from mptalg.symbolic.polynomials import CALL, Poly, Ring
 
 # A polynomial of degree d is 0 at the random point by chance about d times in this many.
@@ -49,6 +50,26 @@ class Elimination:
         self.pool = [Vanishing(poly, ring.degrees(poly)) for poly in relations]
         self.pivots: list[Pivot] = []
         """The relations that were used to remove a parameter from all later ones."""
+
+    def combine(self, unknown: Collection[str]) -> None:
+        """Gauss's elimination, with each product of unknowns as a column, the longest first.
+
+        It finds the sums and differences of categories in which most branches cancel.
+        """
+        ring = self.ring
+        rows = [ring.collected(relation.poly, unknown) for relation in self.pool]
+        columns = sorted(
+            {m for row in rows for m in row if m}, key=lambda m: (-sum(k for _, k in m), m)
+        )
+        done: list[dict[Monomial, Poly]] = []
+        for column in columns:
+            if holders := [row for row in rows if column in row]:
+                rows.remove(pivot := min(holders, key=lambda row: (len(row[column]), len(row))))
+                rows = [ring.cleared(row, pivot, column) for row in rows]
+                done = [*(ring.cleared(row, pivot, column) for row in done), pivot]
+        self.pool = []
+        for row in done:
+            self._add(sum(c * ring.of(((Fraction(1), m),)) for m, c in row.items()))
 
     def remove_all(self) -> None:
         """Leave only relations among the probabilities in `pool`."""

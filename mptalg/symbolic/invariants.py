@@ -15,7 +15,7 @@ from mptalg.core.residues import GenericPoint
 from mptalg.symbolic import checker
 from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.elimination import Elimination
-from mptalg.symbolic.formulas import Formula, Variable, variables_of
+from mptalg.symbolic.formulas import Formula, variables_of
 from mptalg.symbolic.interpolation import Samples, monomials
 from mptalg.symbolic.polynomials import CALL, Ring
 from mptalg.symbolic.rank import generic_rank, gradients
@@ -69,7 +69,7 @@ class _Search:
         self.windows = Windows(model, budget)
         self.point = GenericPoint(model.equations)
         self.values = [self.point.value(equation) for equation in model.equations]
-        self.normals = Span[Variable](self.point.prime, budget)
+        self.normals = Span[int](self.point.prime, budget)
         for places in self.windows.places:
             self.normals.add(dict.fromkeys(places, 1), places[-1])
 
@@ -114,13 +114,15 @@ class _Search:
             system.remove_all()
             yield from (system.ring.plain(relation.poly) for relation in system.pool)
 
-    def _gradient(self, formula: Formula) -> dict[Variable, int]:
+    def _gradient(self, formula: Formula) -> dict[int, int]:
         self.budget.spend(CALL * len(formula))
-        prime, gradient = self.point.prime, dict[Variable, int]()
+        prime, gradient = self.point.prime, dict[int, int]()
         for c, powers in formula:
             for x, k in powers:
                 rest = math.prod(self.values[int(y)] ** (n - 1 if y == x else n) for y, n in powers)
-                gradient[x] = (gradient.get(x, 0) + self.point.residue(c) * k * rest) % prime
+                gradient[int(x)] = (
+                    gradient.get(int(x), 0) + self.point.residue(c) * k * rest
+                ) % prime
         return gradient
 
 

@@ -8,26 +8,29 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import attrs
 
-from mptalg.core.constraints import UNIT
 from mptalg.core.model import Model
+from mptalg.core.residues import SHORT, GenericPoint
 from mptalg.symbolic import checker
 from mptalg.symbolic.budget import Budget, OutOfBudget
-from mptalg.symbolic.certificates import SPARE, Counted, Solved, Step
+from mptalg.symbolic.certificates import Counted, Solved, Step
 from mptalg.symbolic.elimination import Elimination
-from mptalg.symbolic.formulas import Formula, Ratio, constant, variable, variables_of
+from mptalg.symbolic.formulas import Formula, Ratio, Variable, constant, variable, variables_of
 from mptalg.symbolic.interpolation import Samples, monomials
-from mptalg.symbolic.polynomials import CALL, Ring
-from mptalg.symbolic.rank import entangled, generic_rank
+from mptalg.symbolic.polynomials import CALL
+from mptalg.symbolic.rank import entangled, generic_rank, gradients
+from mptalg.symbolic.roots import single_root
 from mptalg.symbolic.shortening import shortest_ratio
-from mptalg.symbolic.signs import Signs
+from mptalg.symbolic.spans import circuits
 from mptalg.symbolic.windows import WIDTHS, Windows
 
-OPERATIONS = 4 * 10**7
-"""For one model: about a second. Each tree adds `_PER_TREE`, so that many conditions fit."""
+OPERATIONS = 10**8
+"""For one model: a second or two. Each tree adds `_PER_TREE`, so that many conditions fit."""
+# For a first look, which every C_FIA and every comparison of models takes.
+_QUICK_OPERATIONS = 4 * 10**6
 _PER_TREE = 10**5
 # The rank of a window, in operations: the call, and each branch.
 _RANK, _RANK_PER_BRANCH = 5000, 300
@@ -41,24 +44,35 @@ class Degrees(NamedTuple):
 
 
 class Eliminating(NamedTuple):
+    """Elimination with so many operations for each system of equations."""
+
     operations: int
+    system: Literal["whole", "fewest", "each last"] = "whole"
+    """All categories; the fewest that fix some unknown; or all, with each unknown last in turn."""
 
 
 # The methods in the order of trial. Interpolation gives short formulas, elimination is quicker.
 _QUICK = (
     Eliminating(10**5),
     Degrees(1, 0),
-    Degrees(1, 1),
+    Eliminating(5 * 10**5, "fewest"),
     Eliminating(10**6),
+)
+_THOROUGH = (
+    *_QUICK,
+    Degrees(1, 1),
+    Eliminating(5 * 10**6, "each last"),
     Degrees(2, 0),
     Degrees(1, 2),
-    Eliminating(10**7),
+    Eliminating(10**7, "fewest"),
+    Eliminating(2 * 10**7),
     Degrees(2, 1),
     Degrees(3, 0),
 )
-_SHORT = (
+_SHORT: tuple[Degrees | Eliminating, ...] = (
     *(Degrees(*pair) for pair in [(1, 0), (1, 1), (2, 0), (1, 2)]),
     Eliminating(10**6),
+    Eliminating(10**6, "fewest"),
     *(Degrees(*pair) for pair in [(2, 1), (3, 0)]),
     Eliminating(10**7),
 )
@@ -78,9 +92,7 @@ class Inverse:
     @cached_property
     def fixed(self) -> frozenset[str]:
         """The parameters that are proved to be globally identified, at almost every point."""
-        return frozenset(
-            x for s in self.steps for x in (s.names if isinstance(s, Counted) else [s.name])
-        )
+        return _fixed_by(self.steps)
 
     @cached_property
     def formulas(self) -> Mapping[str, Ratio]:
@@ -94,6 +106,10 @@ class Inverse:
             if ratio and all(isinstance(x, int) or x in found for x in variables_of(*ratio)):
                 found[step.name] = ratio
         return found
+
+
+def _fixed_by(steps: Sequence[Step]) -> frozenset[str]:
+    return frozenset(x for s in steps for x in (s.names if isinstance(s, Counted) else [s.name]))
 
 
 def relation_of(name: str, ratio: Ratio) -> Formula:
@@ -143,18 +159,23 @@ def counted(model: Model) -> tuple[Counted, ...]:
 @functools.lru_cache(maxsize=256)
 def quick_inverse(model: Model) -> Inverse:
     """For proofs, where the length of a formula does not matter."""
-    search = _Search(model)
-    complete = search.run(_QUICK)
-    return _checked(model, search.steps, complete)
+    return _Search(model, _QUICK_OPERATIONS, counted(model)).run(_QUICK)
+
+
+@functools.lru_cache(maxsize=256)
+def thorough_inverse(model: Model) -> Inverse:
+    """It goes on from `quick_inverse`, with all methods."""
+    quick = quick_inverse(model)
+    if len(quick.fixed) == len(model.parameters):
+        return quick
+    return _Search(model, OPERATIONS, quick.steps).run(_THOROUGH)
 
 
 @functools.lru_cache(maxsize=32)
 def inverse(model: Model) -> Inverse:
     """With formulas for people to read."""
-    search = _Search(model)
-    complete = search.run(_SHORT)
-    found = _checked(model, search.steps, complete)
-    if not complete and quick_inverse(model).fixed > found.fixed:
+    found = _Search(model, OPERATIONS // 2, counted(model), short=True).run(_SHORT)
+    if not found.complete and quick_inverse(model).formulas.keys() > found.formulas.keys():
         found = quick_inverse(model)
     if len(model.parameters) > _MOST_MONOMIALS:
         return found
@@ -182,7 +203,7 @@ def _checked(model: Model, steps: Sequence[Step], complete: bool) -> Inverse:
 
 def express(model: Model, function: Ratio, known: Sequence[str] = ()) -> Ratio | None:
     """A function of the parameters in the probabilities and the known ones, if one is found."""
-    windows = Windows(model, budget := Budget(OPERATIONS // 4))
+    windows = Windows(model, budget := Budget(OPERATIONS // 10))
     names = {str(x) for x in variables_of(*function)}
     unknown = set(model.parameters) - set(known)
     with contextlib.suppress(OutOfBudget):
@@ -222,19 +243,22 @@ def _interpolated(
 
 
 class _Search:
-    def __init__(self, model: Model) -> None:
-        self.model, self.budget = model, Budget(OPERATIONS + _PER_TREE * len(model.trees))
-        self.steps: list[Step] = [*(first := counted(model))]
-        self.unknown = set(model.parameters).difference(*(step.names for step in first))
+    def __init__(
+        self, model: Model, operations: int, steps: Sequence[Step], short: bool = False
+    ) -> None:
+        self.model, self.budget = model, Budget(operations + _PER_TREE * len(model.trees))
+        self.steps, self.short = list(steps), short
+        self.unknown = set(model.parameters) - _fixed_by(steps)
         self.windows = Windows(model, self.budget)
         # These are by window, and the unknowns in it.
         self._wanted: dict[object, list[str]] = {}
         self._tried: set[object] = set()
         self._exhausted: set[object] = set()
 
-    def run(self, methods: Sequence[Degrees | Eliminating]) -> bool:
-        """Whether it ended within the budget. After each success, simple methods come again."""
-        try:
+    def run(self, methods: Sequence[Degrees | Eliminating]) -> Inverse:
+        """After each success, the simple methods come again."""
+        complete = False
+        with contextlib.suppress(OutOfBudget):
             while self.unknown and any(
                 self._sweep(method, width)
                 for method in methods
@@ -242,10 +266,9 @@ class _Search:
                 if narrower < len(self.model.trees)
             ):
                 pass
-            widest = self.windows.of_width(WIDTHS[-1], self.unknown)
-            return all(k in self._exhausted or not self._wanted[k] for k in map(self._key, widest))
-        except OutOfBudget:
-            return False
+            widest = map(self._key, self.windows.of_width(WIDTHS[-1], self.unknown))
+            complete = all(key in self._exhausted or not self._wanted[key] for key in widest)
+        return _checked(self.model, self.steps, complete)
 
     def _key(self, window: Sequence[int]) -> tuple[Sequence[int], tuple[str, ...]]:
         key = window, tuple(x for x in self.windows.parameters(window) if x in self.unknown)
@@ -261,15 +284,20 @@ class _Search:
         for window in self.windows.of_width(width, self.unknown):
             self.budget.spend(CALL * len(window))
             key = self._key(window)
-            if not self._wanted[key] or key in self._exhausted or (key, method) in self._tried:
+            wanted = self._wanted[key]
+            if not wanted or (key, method) in self._tried:
                 continue
             self._tried.add((key, method))
-            if isinstance(method, Degrees):
-                self._interpolate(window, self._wanted[key], method)
+            # An elimination that has run to its end leaves no rational formula to be found.
+            if isinstance(method, Eliminating) and method.system == "each last":
+                self._each_last(window, wanted, method.operations)
+            elif key in self._exhausted:
                 continue
-            with contextlib.suppress(OutOfBudget):
-                self._eliminate(window, self._wanted[key], self.budget.part(method.operations))
-                # Elimination that runs to its end leaves nothing for the other methods.
+            elif isinstance(method, Degrees):
+                self._interpolate(window, wanted, method)
+            elif method.system == "fewest":
+                self._fewest(window, wanted, method.operations)
+            elif self._eliminate(self.windows.categories(window), wanted, method.operations):
                 self._exhausted.add(self._key(window))
         return len(self.steps) > before
 
@@ -278,23 +306,69 @@ class _Search:
         functions = [Ratio(variable(x), constant(1)) for x in wanted]
         categories = self.windows.categories(window)
         found = _interpolated(self.model, categories, known, degrees, functions, self.budget)
-        for k, ratio in found:
-            # A coefficient of many digits is lifted wrongly; elimination then finds it.
-            if _plausible(self.model, categories, relation := relation_of(wanted[k], ratio)):
-                self._keep(Solved(wanted[k], relation))
+        steps = [Solved(wanted[k], relation_of(wanted[k], ratio)) for k, ratio in found]
+        # A coefficient of many digits is lifted wrongly; elimination then finds it.
+        steps = [step for step in steps if _plausible(self.model, categories, step.relation)]
+        if self.short and degrees.parameters:
+            # The others may be shorter in terms of this one.
+            steps = sorted(steps, key=lambda step: len(step.relation))[:1]
+        for step in steps:
+            self._keep(step)
 
-    def _eliminate(self, window: Sequence[int], wanted: Sequence[str], budget: Budget) -> None:
-        system = Elimination(self.model, self.windows.categories(window), budget)
-        unknown = self.unknown.intersection(system.ring.variables)
-        for name, relation in system.run(unknown, wanted):
-            self._keep(Solved(str(name), system.ring.plain(relation.poly)))
-        for name, relation in reversed(system.pivots):
-            if self.unknown.intersection(relation.degrees) == {name}:
-                step: Solved | None = Solved(str(name), system.ring.plain(relation.poly))
-                if step and relation.degrees[name] > 1:
-                    step = _monotone(self.model, step, budget)
-                if step:
+    def _fewest(self, window: Sequence[int], wanted: Sequence[str], operations: int) -> None:
+        """The categories with the fewest unknowns are taken until they fix one."""
+        places = [j for k in window for j in self.windows.places[k]]
+        equations = [self.model.equations[j] for j in places]
+        point = GenericPoint(equations, bits=SHORT)
+        rows = dict(zip(places, gradients(equations, self.unknown, point)))
+        places.sort(key=lambda j: (len(rows[j]), len(self.model.equations[j])))
+        vectors: list[tuple[Variable, dict[str, int]]] = [(j, rows[j]) for j in places]
+        vectors += [(x, {x: 1}) for x in wanted]
+        found = circuits(vectors, point.prime, self.budget)
+        needed = (c for c in found if not self.unknown.isdisjoint(c))
+        if fewest := min(needed, key=len, default=None):
+            names = [x for x in fewest if isinstance(x, str)]
+            categories = [j for j in fewest if isinstance(j, int)]
+            # A free order keeps the degrees low, but the others may not be fixed by so few.
+            for last in names, wanted:
+                if self.unknown.issuperset(names):
+                    self._eliminate(categories, last, operations)
+
+    def _each_last(self, window: Sequence[int], wanted: Sequence[str], operations: int) -> None:
+        """The second root of a quadratic may plainly leave the range of one parameter only."""
+        before, categories = len(self.steps), self.windows.categories(window)
+        for name in wanted:
+            ended = self._eliminate(categories, [name], operations, combine=True)
+            if len(self.steps) > before or not ended:
+                return
+
+    def _eliminate(
+        self,
+        categories: Sequence[int],
+        wanted: Sequence[str],
+        operations: int,
+        combine: bool = False,
+    ) -> bool:
+        """Whether it ran to its end."""
+        try:
+            system = Elimination(self.model, categories, self.budget.part(operations))
+            unknown = self.unknown.intersection(system.ring.variables)
+            if combine:
+                system.combine(unknown)
+            for name, relation in system.run(unknown, wanted):
+                self._keep(Solved(str(name), system.ring.plain(relation.poly)))
+        except OutOfBudget:
+            return False
+        with contextlib.suppress(OutOfBudget):
+            for name, relation in reversed(system.pivots):
+                if self.unknown.intersection(relation.degrees) != {name}:
+                    continue
+                step = Solved(str(name), system.ring.plain(relation.poly))
+                if relation.degrees[name] == 1:
                     self._keep(step)
+                elif alone := single_root(self.model, step, self.budget.part(operations)):
+                    self._keep(alone)
+        return True
 
     def _keep(self, step: Solved) -> None:
         self.steps.append(step)
@@ -305,18 +379,3 @@ def _plausible(model: Model, categories: Sequence[int], relation: Formula) -> bo
     """Whether it is 0 modulo another prime too."""
     samples = Samples(model, categories, 0, Budget(math.inf), seed=1)
     return not samples.formula(relation).any()
-
-
-def _monotone(model: Model, step: Solved, budget: Budget) -> Solved | None:
-    """The step with a proof that the region has room for only one of its roots."""
-    ring = Ring([SPARE, *model.parameters], budget)
-    low, high = model.constraints.ranges.get(step.name, UNIT)
-    along = ring.constant(low) + ring.constant(high - low) * ring[SPARE]
-    free = ring.on_model(model, step.relation, {step.name: ring[SPARE]})
-    slope = ring.derivative(free, SPARE)
-    place = ring[step.name] if ring.degrees(free).get(SPARE) == 2 else along
-    slope = ring.substitute(slope, SPARE, place, ring.one)
-    if not (found := Signs(ring, model.constraints).signed(slope)):
-        return None
-    sign, proof = found
-    return Solved(step.name, tuple((sign * c, m) for c, m in step.relation), proof)

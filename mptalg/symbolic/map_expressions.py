@@ -1,4 +1,4 @@
-"""The map of a nesting proof as SymPy expressions."""
+"""The maps and twins of certificates as SymPy expressions."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import sympy
 from mptalg.core.alignment import alignment
 from mptalg.core.model import Model
 from mptalg.symbolic.budget import Budget, OutOfBudget
-from mptalg.symbolic.certificates import SPARE, Cases, Map, Nesting, Root, Saturated
+from mptalg.symbolic.certificates import SPARE, Cases, Map, Nesting, Root, Saturated, Twin
 from mptalg.symbolic.expressions import Expression, branches, expression, named
-from mptalg.symbolic.formulas import Ratio, Variable, variables_of
+from mptalg.symbolic.formulas import Formula, Ratio, Variable, variables_of
 from mptalg.symbolic.inverses import quick_inverse
 from mptalg.symbolic.polynomials import Ring
 
@@ -27,6 +27,24 @@ def map_of(inner: Model, outer: Model, proof: Nesting) -> Mapping[str, Expressio
         order, formulas = alignment(inner, outer), quick_inverse(outer).formulas
         return {x: _share(inner, order, formulas[x]) for x in outer.parameters}
     return _by_cases(proof)
+
+
+def twins_of(twin: Twin) -> tuple[dict[str, Expression], dict[str, Expression]]:
+    first = {x: sympy.Rational(value) for x, value in twin.point.items()}
+    values = dict(first)
+
+    def value(formula: Formula) -> Expression:
+        terms = (
+            sympy.Rational(c) * sympy.Mul(*(values[str(x)] ** k for x, k in m)) for c, m in formula
+        )
+        return sympy.Add(*terms)
+
+    if twin.root:
+        values[SPARE] = t = sympy.Dummy()
+        values[SPARE] = next(
+            z for z in sympy.real_roots(sympy.Poly(value(twin.root), t)) if 0 <= z <= 1
+        )
+    return first, first | {x: value(a) / value(b) for x, (a, b) in twin.images.items()}
 
 
 def _by_cases(proof: Map | Cases[Map]) -> dict[str, Expression]:

@@ -11,14 +11,16 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import attrs
 
 from mptalg.core import polynomial
 from mptalg.core.alignment import alignment
 from mptalg.core.model import Model
 from mptalg.symbolic import checker, points
 from mptalg.symbolic.budget import Budget, OutOfBudget
-from mptalg.symbolic.certificates import SPARE, Cases, Map, Root
+from mptalg.symbolic.certificates import SPARE, Assumed, Cases, Map, Root
 from mptalg.symbolic.formulas import Ratio, Variable, facets
 from mptalg.symbolic.polynomials import CALL, Poly, PolyRatio, Ring
 from mptalg.symbolic.signs import Signs
@@ -36,6 +38,8 @@ _EACH_PROOF = 3 * 10**6
 _TURNS = [Fraction(1, 2), Fraction(1, 3), Fraction(2, 3)]
 # Values of `SPARE` at which a path is tried.
 _ALONG = [Fraction(1, 997), Fraction(500, 997), Fraction(996, 997)]
+
+_Part = TypeVar("_Part")
 
 
 class _Candidate(NamedTuple):
@@ -163,7 +167,8 @@ class MapSearch:
     def _paths(self, solution: Solution) -> Iterator[_Candidate]:
         """The root is sought between two ends at which its polynomial differs in sign."""
         ring, (name,), (poly,) = self.ring, solution.unsolved, solution.conditions
-        gaps = self._gaps({x: solution.images[k] for x, k in self.number.items()})
+        solved = {k: self._without_root(r, poly, name) for k, r in solution.images.items()}
+        gaps = self._gaps({x: solved[k] for x, k in self.number.items()})
         ends: list[PolyRatio] = []
         for side in [ring.derivative(poly, name), *(top for top, _ in gaps)]:
             for factor, _ in ring.factor(side)[1]:
@@ -187,12 +192,21 @@ class MapSearch:
         for hope, (a, b), (x, y) in sorted(pairs, key=lambda pair: -len(pair[0])):
             if hope - covered or len(hope) == len(self.points):
                 path = ring.cancel(a * y + (x * b - a * y) * ring[SPARE], b * y)
-                images = {k: ring.ratio_at(r, {name: path}) for k, r in solution.images.items()}
+                images = {k: ring.ratio_at(r, {name: path}) for k, r in solved.items()}
                 root = ring.ratio_at((poly, ring.one), {name: path})
                 if root and all(images.values()):
                     for sign in 1, -1:
                         yield (found := self._candidate(images, sign * root[0]))
                         covered |= found.covered
+
+    def _without_root(self, image: PolyRatio, poly: Poly, name: Variable) -> PolyRatio:
+        """Where the image needs only a power of the root that the polynomial gives, as t² = p."""
+        ring = self.ring
+        if (leading := ring.coefficients(poly, name)[-1]).is_constant():
+            top, bottom = (ring.remainder(side, poly / leading, name) for side in image)
+            if bottom and name not in ring.degrees(top) | ring.degrees(bottom):
+                return ring.cancel(top, bottom)
+        return image
 
     def _gaps(self, images: Mapping[Any, Any]) -> list[PolyRatio]:
         ring, gaps = self.ring, []
@@ -255,6 +269,9 @@ class MapSearch:
             above = self._cover(candidates, sides[0], [*assumed, by])
             below = above and self._cover(candidates, sides[1], [*assumed, -by])
             if above and below:
+                for side in above, below:
+                    with contextlib.suppress(_NeededError):
+                        return _without_assumption(side, len(assumed))
                 return Cases(ring.plain(by), above, below)
         return None
 
@@ -269,3 +286,23 @@ class MapSearch:
                     if power % 2 and not self.signs.signed(factor, assumed):
                         return None if SPARE in ring.degrees(factor) else factor
         return None
+
+
+class _NeededError(Exception):
+    pass
+
+
+def _without_assumption(proof: _Part, depth: int) -> _Part:
+    """The proof outside the `Cases` at this depth, unless it needs what that assumes."""
+    shifted: Any = proof
+    if isinstance(proof, Assumed):
+        if proof.depth == depth:
+            raise _NeededError
+        shifted = Assumed(proof.depth - 1) if proof.depth > depth else proof
+    elif attrs.has(type(proof)):
+        fields = attrs.asdict(shifted, recurse=False)
+        shifted = type(proof)(**{x: _without_assumption(part, depth) for x, part in fields.items()})
+    elif isinstance(proof, tuple):
+        shifted = tuple(_without_assumption(part, depth) for part in proof)
+    result: _Part = shifted
+    return result

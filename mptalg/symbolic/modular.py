@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from mptalg.core.arrays import Ints
 
 
@@ -25,13 +23,3 @@ def row_reduce(matrix: Ints, prime: int) -> tuple[Ints, list[int]]:
         matrix[top, column:] = pivot
         leading.append(column)
     return matrix[: len(leading)], leading
-
-
-def null_space(matrix: Ints, prime: int) -> Ints:
-    """A basis of the vectors that the matrix maps to 0, one in each row."""
-    reduced, leading = row_reduce(matrix, prime)
-    free = np.setdiff1d(np.arange(matrix.shape[1]), leading, assume_unique=True)
-    basis = np.zeros((len(free), matrix.shape[1]), dtype=np.int64)
-    basis[np.arange(len(free)), free] = 1
-    basis[:, leading] = -reduced[:, free].T % prime
-    return basis

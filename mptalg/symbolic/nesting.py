@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from fractions import Fraction
 
-from mptalg.core.constraints import UNIT
 from mptalg.core.model import Model
 from mptalg.symbolic import checker, points
 from mptalg.symbolic.budget import Budget
@@ -49,13 +47,6 @@ def prove(inner: Model, outer: Model) -> Nesting | Counterexample | None:
 
 def confirm(inner: Model, outer: Model, witness: Mapping[str, float]) -> Counterexample | None:
     """An exact counterexample at or near the point that a numerical search has found."""
-    guesses = []
-    for denominator in _DENOMINATORS:
-        point = {x: Fraction(value).limit_denominator(denominator) for x, value in witness.items()}
-        for name in {**inner.constraints.below, **inner.constraints.ranges}:
-            low, high = inner.constraints.ranges.get(name, UNIT)
-            lower = (point[x] for x in inner.constraints.below.get(name, ()))
-            point[name] = min(max(low, point[name], *lower), high)
-        guesses.append(point)
+    guesses = points.rounded(witness, inner.constraints, _DENOMINATORS)
     refuter = Refuter(inner, outer, Budget(OPERATIONS))
     return refuter.by_formulas(guesses) or refuter.by_halving(guesses[-1:], 1, OPERATIONS // 2)

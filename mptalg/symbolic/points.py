@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -51,3 +51,18 @@ def some(
 def near_corners(names: Sequence[str], region: Constraints, count: int) -> list[RationalPoint]:
     """Very near, but inside, where formulas that are 0/0 in a corner are still defined."""
     return some(names, region, [Fraction(1, 10**6), 1 - Fraction(1, 10**6)], count)
+
+
+def rounded(
+    point: Mapping[str, float], region: Constraints, denominators: Sequence[int]
+) -> list[RationalPoint]:
+    """Fractions near the point, one set for each denominator, all within the region."""
+    found = []
+    for denominator in denominators:
+        near = {x: Fraction(round(value * denominator), denominator) for x, value in point.items()}
+        for name in {**region.below, **region.ranges}:
+            low, high = region.ranges.get(name, UNIT)
+            lower = (near[x] for x in region.below.get(name, ()))
+            near[name] = min(max(low, near[name], *lower), high)
+        found.append(near)
+    return found

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import flint
 
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Polynomial, Rational
 from mptalg.symbolic.budget import Budget
-from mptalg.symbolic.formulas import Formula, Variable
+from mptalg.symbolic.formulas import Formula, Monomial, Variable
 
 Poly: TypeAlias = Any
 """A `flint.fmpq_mpoly`."""
 PolyRatio: TypeAlias = tuple[Poly, Poly]
+_Column = TypeVar("_Column")
 
 # In operations: one call from Python, and factoring, for each term and each variable in it.
 CALL, _FACTORING = 100, 150
+# For each term of the polynomials whose greatest common divisor is taken.
+_GCD = 30
 # A term holds a power for every variable of its ring, and so many fit into one operation.
 _VARIABLES_PER_OPERATION = 32
 
@@ -167,6 +170,35 @@ class Ring:
                 rest[shift + k] -= self.times(top, coefficient)
         return sum((c * self[name] ** k for k, c in enumerate(rest)), self.zero)
 
+    def collected(self, poly: Poly, names: Collection[Variable]) -> dict[Monomial, Poly]:
+        """The coefficient of each product of powers of these variables."""
+        parts: dict[Monomial, Poly] = {(): poly}
+        for x in (x for x in self.degrees(poly) if x in names):
+            parts = {
+                (*powers, (x, k)) if k else powers: coefficient
+                for powers, part in parts.items()
+                for k, coefficient in enumerate(self.coefficients(part, x))
+                if coefficient
+            }
+        return parts
+
+    def cleared(
+        self, row: dict[_Column, Poly], pivot: Mapping[_Column, Poly], column: _Column
+    ) -> dict[_Column, Poly]:
+        """A step of Gauss's elimination on sparse rows, which leaves no common factor."""
+        if column not in row:
+            return row
+        a, b = self.cancel(pivot[column], row[column])
+        zero = self.zero
+        row = {
+            x: self.times(row.get(x, zero), a) - self.times(pivot.get(x, zero), b)
+            for x in {**row, **pivot}
+        }
+        entries = sorted(filter(None, row.values()), key=len)
+        self.budget.spend(_GCD * sum(map(len, entries)))
+        common = functools.reduce(lambda x, y: x.gcd(y), entries, zero)
+        return {x: entry / common for x, entry in row.items() if entry}
+
     def factor(self, poly: Poly) -> tuple[Fraction, list[tuple[Poly, int]]]:
         """The constant, and each irreducible factor with its power."""
         if poly.is_constant():
@@ -177,7 +209,7 @@ class Ring:
 
     def cancel(self, numerator: Poly, denominator: Poly) -> tuple[Poly, Poly]:
         """In lowest terms, and the denominator's leading coefficient is 1."""
-        self.budget.spend(CALL + _FACTORING * (len(numerator) + len(denominator)))
+        self.budget.spend(4 * CALL + _GCD * (len(numerator) + len(denominator)))
         common = numerator.gcd(denominator)
         common = common * (denominator / common).leading_coefficient()
         return numerator / common, denominator / common

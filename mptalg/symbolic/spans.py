@@ -53,7 +53,7 @@ def circuits(
     for label, vector in vectors:
         labels[label] = label
         # Entries marked False keep track of which vectors were combined.
-        marked = {(True, x): entry for x, entry in vector.items()}
+        marked: dict[tuple[bool, Hashable], int] = {(True, x): entry for x, entry in vector.items()}
         reduced = span.reduced({(False, label): 1, **marked})
         if leading := next((key for key in reduced if key[0]), None):
             span.add(reduced, leading)
