@@ -76,11 +76,15 @@ class _Algebra:
         return total
 
     def expand(self, formula: Formula, instead: Mapping[Variable, Any] | None = None) -> Any:
-        total = self.zero
-        for coefficient, powers in formula:
-            _require(all(k > 0 for _, k in powers))
-            factors = [(instead or {}).get(x, self[x]) for x, k in powers for _ in range(k)]
-            total = total + self.product([self[Fraction(coefficient)], *factors])
+        """By Horner's rule: terms with the same first power are multiplied by it together."""
+        total = sum((self[Fraction(number)] for number, powers in formula if not powers), self.zero)
+        rests: dict[tuple[Variable, int], list[Any]] = {}
+        for number, powers in (term for term in formula if term[1]):
+            rests.setdefault(powers[0], []).append((number, powers[1:]))
+        for (x, k), rest in rests.items():
+            _require(k > 0)
+            base = instead[x] if instead and x in instead else self[x]
+            total = total + self.product([self.expand(tuple(rest), instead), *[base] * k])
         return total
 
     def branches(self, equation: polynomial.Polynomial, images: Mapping[str, Any]) -> Any:
@@ -140,7 +144,8 @@ class _Algebra:
         """Their denominators are not 0, not even where `SPARE` is a zero of `root`."""
         images = {x: (self.expand(a), self.expand(b)) for x, (a, b) in ratios.items()}
         _require(root is None or root.degrees()[0] > 0)
-        for _, bottom in images.values():
+        for top, bottom in images.values():
+            _require(top or bottom == 1)
             _require(bottom and (root is None or not bottom.gcd(root).degrees()[0]))
         return images
 

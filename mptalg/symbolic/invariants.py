@@ -31,6 +31,8 @@ _MOST_JOINT_MONOMIALS, _MOST_MONOMIALS = 300, 600
 _ELIMINATIONS = (3 * 10**5, 10**7)
 # An invariant is checked by expanding it, which for long branches takes 2^length terms.
 _MOST_EXPANSION = 10**6
+# The count of pairs of terms is an upper bound, and FLINT multiplies dense polynomials quickly.
+_PAIRS_PER_OPERATION = 4
 
 
 @attrs.frozen
@@ -77,9 +79,28 @@ class _Search:
         for guess in self._guesses():
             if normal := self.normals.reduced(self._gradient(guess)):
                 formula = _whole(shortest(self.model, guess))
-                if checker.vanishes(self.model, formula):
+                if self._affordable(formula) and checker.vanishes(self.model, formula):
                     self.normals.add(normal, next(iter(normal)))
                     yield formula
+
+    def _affordable(self, formula: Formula) -> bool:
+        """Charge for the checker's expansion, unless that is more than is left."""
+        equations = {x: self.model.equations[int(x)] for x in variables_of(formula)}
+        ring = Ring((x for e in equations.values() for x in polynomial.names(e)), self.budget)
+        expanded = {x: ring.expand(equation) for x, equation in equations.items()}
+        pairs = 0
+        for _, powers in formula:
+            factors = sorted((expanded[x] for x, k in powers for _ in range(k)), key=len)
+            # All but the last factor have no more terms than fit below their degrees.
+            degrees = zip(*(factor.degrees() for factor in factors[:-1]))
+            room = math.prod(1 + max(0, int(sum(column))) for column in degrees)
+            pairs += min(room, math.prod(map(len, factors[:-1]))) * max(
+                map(len, factors), default=1
+            )
+        with contextlib.suppress(OutOfBudget):
+            self.budget.spend(pairs / _PAIRS_PER_OPERATION)
+            return True
+        return False
 
     def _guesses(self) -> Iterator[Formula]:
         free = self.windows.categories(range(len(self.model.trees)))
