@@ -177,7 +177,7 @@ def test_options_that_name_columns(read, write):
     easy = mptalg.load(write("m.model", "s+(1-s)*u\n(1-s)*(1-u)\n\n(1-s)*u\ns+(1-s)*(1-u)"))
     for text, model, columns in [
         ("id,score,yy,yn,ny,nn\n1,17,32,8,6,34", easy, "yy,yn,ny,nn"),
-        ('"",score,k.cr,k.hit,k.miss,k.fa\n1,17,34,32,8,6', MODEL, "k.hit,k.miss,k.fa,k.cr"),
+        ('"",score,k.r,k.h,k.m,k.f\n1,17,34,32,8,6', MODEL, "k.h,k.m,k.f,k.r"),
         ("hit,miss,f_a,c_r\n32,8,6,34", MODEL, ["hit", "miss", "f_a", "c_r"]),
         ("101,32,8,6,34", MODEL, "2,3,4,5"),
     ]:

@@ -8,7 +8,7 @@ from mptalg.analysis.witnesses import Witness
 from mptalg.api import model
 from mptalg.api.claims import Verification, Verifications, verify
 from mptalg.api.clusters import cluster
-from mptalg.api.data import read_data
+from mptalg.api.data import counts, read_data
 from mptalg.api.explaining import Explanation, explain
 from mptalg.api.exploring import Trees, survey
 from mptalg.api.exploring import enumerate as enumerate
@@ -87,6 +87,7 @@ __all__ = [
     "cluster",
     "compare",
     "convert",
+    "counts",
     "dim",
     "disjoint",
     "draw",

@@ -13,6 +13,7 @@ from mptalg.api.model import Model, public
 from mptalg.core.constraints import Relation
 from mptalg.core.counts import Data
 from mptalg.core.formula import names_in
+from mptalg.core.results import Table
 from mptalg.core.signatures import checks_arguments
 from mptalg.errors import MptError, listing, plural, suggestion
 from mptalg.formats.tables.conditions import conditioned
@@ -31,6 +32,23 @@ def read_data(counts: Any, model: Model, **table: Unpack[TableOptions]) -> Data:
     the categories are those of the model's copies.
     """
     return read_study([model], counts, table)[1]
+
+
+@checks_arguments
+def counts(model: Model, counts: Any, **table: Unpack[TableOptions]) -> Table:
+    """The table as it is understood: a row for each data set that `fit` would fit.
+
+    Written as a .csv file, it reads back without any option on its layout.
+    """
+    data = read_study([model], counts, table, shown=False)[1]
+    whole = not (data.counts % 1).any()
+    rows = (data.counts.astype(int) if whole else data.counts).tolist()
+    return Table(
+        [
+            {**about, "counts": dict(zip(data.categories, row))}
+            for about, row in zip(data.descriptions(), rows)
+        ]
+    )
 
 
 def read_study(

@@ -71,3 +71,12 @@ def examples(
 
 def _show_examples(rows: Iterable[Row]) -> None:
     output.table({"name": row["name"], "summary": row["summary"]} for row in rows)
+
+
+@command
+def counts(
+    file: o.File, data: o.DataFile, *, choice: o.Choice, table: o.Table, report: o.Report
+) -> None:
+    """Show or write a table of counts as it is understood."""
+    model = next(iter(choice.models_for(file, data, table).values()))
+    report.emit(api.counts(model, data, **table.keywords))

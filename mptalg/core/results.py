@@ -18,6 +18,7 @@ _SHOWN = 20
 _COLUMN_NAMES = {
     "estimates": "{}",
     "columns": "{}",
+    "counts": "{}",
     "standard_errors": "se_{}",
     "expected": "expected_{}",
 }

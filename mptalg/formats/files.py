@@ -15,7 +15,8 @@ from mptalg.errors import LimitError, MptError, Source, Span, closest
 Location: TypeAlias = str | os.PathLike[str]
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_JAVA = b"\xac\xed\x00\x05"
+JAVA = b"\xac\xed\x00\x05"
+"""How Java's serialisation starts."""
 
 
 @contextmanager
@@ -34,10 +35,7 @@ def accessing(path: Location, action: str) -> Iterator[None]:
         ) from None
 
 
-def read_source(path: Location, limit: Limit) -> Source:
-    import charset_normalizer
-
-    name = os.fspath(path)
+def read_bytes(path: Location, limit: Limit) -> bytes:
     with accessing(path, "read"), open(path, "rb") as file:
         content = (
             b""
@@ -45,11 +43,18 @@ def read_source(path: Location, limit: Limit) -> Source:
             else file.read(size or limit.most + 1)
         )
     if max(size, len(content)) > limit.most:
-        raise LimitError(f"`{name}` is past the limit of {limit.most:,} {limit.unit}")
-    if content.startswith(_JAVA):
+        raise LimitError(f"`{os.fspath(path)}` is past the limit of {limit.most:,} {limit.unit}")
+    return content
+
+
+def read_source(path: Location, limit: Limit) -> Source:
+    import charset_normalizer
+
+    name, content = os.fspath(path), read_bytes(path, limit)
+    if content.startswith(JAVA):
         raise MptError(
             f"`{name}` is a multiTree project (Java serialisation), not a text file",
-            help="in multiTree, export the equations as an .eqn file and the data as an .mdt file",
+            help="give its path as the model or as the data; `mptalg convert` makes text of it",
         )
     matches = charset_normalizer.from_bytes(
         content, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from mptalg.algebra.compose import assemble, fork
@@ -25,6 +26,11 @@ def _node(token: str) -> Node | None:
 def bmpt(text: str) -> Model:
     """Lower case is a parameter; upper case or a digit a category. Spaces allow longer tokens."""
     tokens = text.split() if len(text.split()) > 1 else list(text.strip())
+    return assembled(tokens, _node)
+
+
+def assembled(tokens: Sequence[str], node_of: Callable[[str], Node | None]) -> Model:
+    """The tree that has these nodes in prefix order."""
     nodes, missing = [], 1
     for position, token in enumerate(tokens, 1):
         if not missing:
@@ -33,7 +39,7 @@ def bmpt(text: str) -> Model:
                 f"but `{token}` follows",
                 help="a prefix string has one category more than it has parameters",
             )
-        if (node := _node(token)) is None:
+        if (node := node_of(token)) is None:
             raise MptError(
                 f"symbol {position} of the prefix string, `{token}`, "
                 "is not a parameter or a category",

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+import re
+
 from mptalg.algebra.compose import forest
 from mptalg.algebra.recover import recovered
 from mptalg.core.model import MAIN, Model, natural_labels
+from mptalg.core.tree import Fork, Leaf, Node
 from mptalg.errors import (
     MptError,
     Source,
@@ -15,8 +19,12 @@ from mptalg.formats.models import names
 from mptalg.formats.models.lines import (
     Written,
 )
-from mptalg.language.prefix import bmpt, prefix_text
+from mptalg.language.prefix import assembled, bmpt, prefix_text
 from mptalg.language.printer import constraint_texts
+
+_TOKEN = re.compile(r"[0-9]{1,9}|[^\W\d][\w.]*")
+_SAMPLE = 5
+"""Lines that show the format: more than a title, a count and a header."""
 
 
 def read_prefix(source: Source) -> Model:
@@ -41,6 +49,61 @@ def read_prefix(source: Source) -> Model:
     model = forest(parts)
     known = natural_labels(model.trees)
     return Model(model.trees, tuple(dict.fromkeys([*(x for x in labels if x in known), *known])))
+
+
+def has_numbered_leaves(source: Source) -> bool:
+    """Whether the file has mptpy's strings, such as `a b 0 1 2`, and not equations."""
+    lines = _tokens(source)
+    # No equation is names and whole numbers only, unless it is a tree, a category and 0 or 1.
+    return bool(lines) and all(
+        len(tokens) > 2
+        and not tokens[0].isdecimal()
+        and all(map(_TOKEN.fullmatch, tokens))
+        and all(map(str.isdecimal, tokens[-2:]))
+        for tokens in lines
+    )
+
+
+def looks_like_prefix(source: Source) -> bool:
+    """Whether every line is a string such as `abABC`, with more than one category."""
+    try:
+        lines = _tokens(source)
+        return bool(lines) and all(bmpt(" ".join(tokens)).size > 1 for tokens in lines)
+    except MptError:
+        return False
+
+
+def _tokens(source: Source) -> list[list[str]]:
+    """Of the first lines, so that telling the format takes no time on a large file."""
+    spans = (span for span, _ in lines_of(source) if span.text)
+    return [span.text.split() for span in itertools.islice(spans, _SAMPLE)]
+
+
+def read_numbered(source: Source) -> Model:
+    """A tree on each line. Leaves number the columns of the data, and any word is a parameter."""
+    spans = [span for span, _ in lines_of(source) if span.text]
+    trees = []
+    for span in spans:
+        with located(span):
+            trees.append(assembled(span.text.split(), _numbered_node))
+    trees.sort(key=lambda tree: min(map(int, tree.labels)))
+    model = forest([(MAIN if len(spans) == 1 else f"t{k}", x) for k, x in enumerate(trees, 1)])
+    model = Model(
+        model.trees, tuple(sorted(model.labels, key=int)), remarks=("",) * len(model.cells)
+    )
+    numbers = [int(label) for _, label in model.cells]
+    if len(set(numbers)) == len(numbers) and numbers != sorted(numbers):
+        raise MptError(
+            f"`{source.name}` numbers its categories across the trees",
+            help="give the categories of each tree numbers that follow one another",
+        )
+    return model
+
+
+def _numbered_node(token: str) -> Node | None:
+    if not _TOKEN.fullmatch(token):
+        return None
+    return Leaf(str(int(token))) if token.isdecimal() else Fork(token)
 
 
 def write_prefix(model: Model) -> Written:

@@ -8,19 +8,22 @@ from typing import NamedTuple
 
 import attrs
 
+from mptalg.algebra.compose import where
 from mptalg.core import limits
 from mptalg.core.model import Model
 from mptalg.errors import LimitError, MptError, Source, listing, suggestion
 from mptalg.formats.files import Location, lines_of, read_source
+from mptalg.formats.models.equations import read_eqn
 from mptalg.formats.models.orders import by_number
 from mptalg.formats.models.registry import FORMATS, read_by_contents
+from mptalg.formats.projects import is_project, read_project
 from mptalg.language.evaluator import Module, evaluate
 
 _DEEPEST_LOAD = 30
 """Far more than any project nests its files, and far from the end of Python's stack."""
 _SAMPLE = 10_000
 """Characters that show whether a file with another suffix is a program."""
-_NOT_MODELS = (".mdt", ".csv", ".tsv", ".xlsx")
+_NOT_MODELS = (".mdt", ".csv", ".tsv", ".xlsx", ".rda", ".rdata", ".rds")
 
 
 class Contents(NamedTuple):
@@ -73,6 +76,8 @@ class Reader:
                 f"`{path}` is a data file, but a model is needed here",
                 help="models are .mpt, .eqn, .model, .txt or .bmpt files",
             )
+        if is_project(path):
+            return self.read_so_far.setdefault(path.resolve(), _project(path))
         source = read_source(location, limits.FILE_SIZE)
         if (key := path.resolve()) in self._open:
             raise LimitError(f"`{path.name}` loads itself, directly or through other files")
@@ -102,6 +107,12 @@ class Reader:
         if suffix == ".mpt" or (read is read_by_contents and _looks_like_program(source)):
             return self._program(source, path.parent, path.stem)
         return Contents(source.name, {path.stem: attrs.evolve(read(source), name=path.stem)})
+
+
+def _project(path: Path) -> Contents:
+    project = read_project(path)
+    model = where(read_eqn(project.equations), project.constraints)
+    return Contents(str(path), {path.stem: attrs.evolve(model, name=path.stem)})
 
 
 def _looks_like_program(source: Source) -> bool:

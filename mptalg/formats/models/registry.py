@@ -6,13 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from mptalg.core.model import Model
-from mptalg.errors import (
-    Source,
-)
+from mptalg.errors import Source
 from mptalg.formats.models import easy, equations, latex, prefix
-from mptalg.formats.models.lines import (
-    Written,
-)
+from mptalg.formats.models.lines import Written
 
 
 class ModelFormat(NamedTuple):
@@ -22,7 +18,11 @@ class ModelFormat(NamedTuple):
 
 
 def read_by_contents(source: Source) -> Model:
-    """For suffixes that people give to files of either kind."""
+    """For suffixes that people give to files of any of these kinds."""
+    if prefix.has_numbered_leaves(source):
+        return prefix.read_numbered(source)
+    if prefix.looks_like_prefix(source):
+        return prefix.read_prefix(source)
     read = equations.read_eqn if equations.looks_like_eqn(source) else easy.read_easy
     return read(source)
 

@@ -15,7 +15,7 @@ from mptalg.core.counts import Data, Factor
 from mptalg.core.model import Model, model_of
 from mptalg.core.tree import Tree, relabel
 from mptalg.errors import MptError, listing, plural
-from mptalg.formats.tables.cells import cell_text, is_number, number
+from mptalg.formats.tables.cells import MISSING, cell_text, is_number, number
 
 _SIGNS = {"+": "plus", "-": "minus", "−": "minus", "<": "below", ">": "above"}
 """What these become at the start or the end of a value, so that `CS+` and `CS-` stay apart."""
@@ -146,6 +146,11 @@ def placed(data: Data, model: Model, parts: Split, column: str, apart: Collectio
 def _names(values: Sequence[Any], column: str) -> list[str]:
     """Numbers in their order, and words by first appearance."""
     texts = list(dict.fromkeys(map(cell_text, values)))
+    for text in MISSING.intersection(texts):
+        raise MptError(
+            f"`{text}` in the column `{column}` may be a condition or a missing value",
+            help=f'rename it, or leave such rows out with --select "{column} != NA"',
+        )
     if all(map(is_number, texts)):
         texts.sort(key=lambda text: number(text) or 0)
     names: dict[str, str] = {}

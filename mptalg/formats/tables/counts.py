@@ -15,6 +15,7 @@ from mptalg.core.tree import Fork, Leaf, Node
 from mptalg.errors import MptError, Source, listing
 from mptalg.formats.files import read_source
 from mptalg.formats.models.orders import column_orders
+from mptalg.formats.projects import is_project, read_project
 from mptalg.formats.tables import designs, long, mdt, reading, unmodelled, wide
 from mptalg.formats.tables.cells import cell_text, is_number
 from mptalg.formats.tables.conditions import conditioned
@@ -33,11 +34,20 @@ def read_counts(counts: Any, model: Model, **options: Unpack[TableOptions]) -> D
     counts = list(counts) if isinstance(counts, Iterator) else counts
     if isinstance(counts, Data):
         return _read(_Ready(counts), model, checked)
-    if suffix_of(counts) == ".mdt":
-        return _read(_Blocks(read_source(counts, limits.TABLE_SIZE)), model, checked)
+    if (blocks := _blocks_in(counts)) is not None:
+        return _read(_Blocks(blocks), model, checked)
     if (grids := grids_of(counts, checked.sheet)) is not None:
         return _read(_Sheets(grids), model, checked)
     return _read(_Ready(_with_note_on_fractions(Data.of(model, counts))), model, checked)
+
+
+def _blocks_in(counts: Any) -> Source | None:
+    """The data sets of multiTree, from an .mdt file or a project."""
+    if suffix_of(counts) is not None and is_project(counts):
+        if not (data := read_project(counts).data).text.strip():
+            raise MptError(f"the project `{counts}` holds no data")
+        return data
+    return read_source(counts, limits.TABLE_SIZE) if suffix_of(counts) == ".mdt" else None
 
 
 class _Sheets(NamedTuple):
@@ -102,7 +112,7 @@ def saturated_counts(counts: Any, **options: Unpack[TableOptions]) -> tuple[Mode
     """For counts that come without a model: the multinomial over their columns, and the counts."""
     checked = Options.of(options)
     counts = list(counts) if isinstance(counts, Iterator) else counts
-    if suffix_of(counts) == ".mdt":
+    if _blocks_in(counts) is not None:
         raise MptError(
             "an .mdt file does not say which categories form a tree",
             help="give a model to start from",
@@ -148,6 +158,8 @@ def decide(grid: Grid, matcher: Matcher, options: Options) -> Layout:
             help="name it with --category",
         )
     header = wide.named_header(grid, matcher, options)
+    if header is None and (prefixed := wide.by_prefix(grid, matcher, options)):
+        return prefixed
     if header is None:
         return long.decide(grid, matcher, options) or wide.by_position(grid, matcher, options)
     if crossed := wide.crossed(grid, header, matcher, options):

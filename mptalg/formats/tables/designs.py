@@ -37,6 +37,9 @@ class Column(NamedTuple):
     """What may be its header, in loose spelling."""
     values: Collection[str]
 
+    def is_called(self, name: str) -> bool:
+        return name == self.name or (not name.isdecimal() and loose(name) in self.titles)
+
 
 class Table(Protocol):
     def rows(self, model: Model, options: Options) -> tuple[Data, Options]:
@@ -102,7 +105,7 @@ def _own_conditions(
     said: dict[str, Split] = {}
     unsaid: dict[str, Split] = {}
     for column in table.columns(model):
-        given = (x for x in options.conditions if x == column.name or loose(x) in column.titles)
+        given = (x for x in options.conditions if column.is_called(x))
         name = next(given, None)
         if (name or column.name) in taken:
             continue

@@ -12,26 +12,28 @@ from mptalg.errors import MptError
 from mptalg.formats.tables.cells import cell_text
 from mptalg.formats.tables.grids import Grid
 
-_Columns: TypeAlias = list[tuple[str, list[Any]]]
+Columns: TypeAlias = list[tuple[str, list[Any]]]
 
 
 def object_grid(table: Any) -> Grid | None:
     """None for an array: something whose columns have no names."""
     columns = _columns(table)
-    if columns is None:
-        return None
+    return None if columns is None else columns_grid("the data", columns)
+
+
+def columns_grid(name: str, columns: Columns) -> Grid:
     limits.ROWS.check(max((len(values) for _, values in columns), default=0))
     if len({len(values) for _, values in columns}) > 1:
         raise MptError("the columns of the data differ in length")
     rows = itertools.chain(
-        [[name for name, _ in columns]], zip(*(map(cell_text, values) for _, values in columns))
+        [[title for title, _ in columns]], zip(*(map(cell_text, values) for _, values in columns))
     )
     # Unlike an empty line of a file, a row of missing values is a data set that is wrong.
     marked = (row if any(row) else ["NA"] * len(row) for row in rows)
-    return Grid.of("the data", enumerate(marked), originals=[values for _, values in columns])
+    return Grid.of(name, enumerate(marked), originals=[values for _, values in columns])
 
 
-def _columns(table: Any) -> _Columns | None:
+def _columns(table: Any) -> Columns | None:
     if hasattr(table, "columns") and hasattr(table, "reset_index"):
         return _pandas_columns(table)
     if (named := _by_name(table)) is not None:
@@ -86,7 +88,7 @@ def _unique(items: Iterable[tuple[Any, Any]]) -> Mapping[Any, Any]:
     return found
 
 
-def _pandas_columns(frame: Any) -> _Columns:
+def _pandas_columns(frame: Any) -> Columns:
     def values(series: Any) -> list[Any]:
         return [None if gap else x for x, gap in zip(series.tolist(), series.isna().tolist())]
 
@@ -102,7 +104,7 @@ def _pandas_columns(frame: Any) -> _Columns:
     return [(x, values(index.get_level_values(k))) for x, k in levels if x not in taken] + columns
 
 
-def _flattened(key: Any, value: Any) -> _Columns:
+def _flattened(key: Any, value: Any) -> Columns:
     if isinstance(value, Mapping):
         return [x for inner, part in value.items() for x in _flattened((key, inner), part)]
     value = _plain(value)

@@ -24,7 +24,7 @@ class TableOptions(TypedDict, total=False):
     by: str | Sequence[str] | None
     """Sum the rows within the groups of these columns."""
     sheet: str | None
-    """The sheet of a workbook."""
+    """The sheet of a workbook, or the object of an R file."""
     columns: str | Sequence[str] | None
     """The columns of counts, in the order of the model's categories."""
     category: str | None

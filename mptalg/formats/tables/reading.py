@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from mptalg.core.arrays import Flags, Floats, Ints
@@ -19,6 +20,7 @@ from mptalg.formats.tables.long import is_per_trial
 from mptalg.formats.tables.matching import Matcher, is_person, loose
 from mptalg.formats.tables.options import Options
 from mptalg.formats.tables.selection import DATASET, Condition
+from mptalg.formats.tables.spellings import level_key, person_key, unified
 from mptalg.formats.tables.summaries import summary_rows
 
 _FEW = 6
@@ -35,8 +37,9 @@ class _Sets(NamedTuple):
 
 
 def read(layout: Layout, matcher: Matcher, options: Options) -> Data:
-    body = layout.body
-    body.check_width()
+    layout.body.check_width()
+    body, respelt = unified(layout.body, _naming_columns(layout, options))
+    layout = attrs.evolve(layout, body=body)
     conditions = [Condition.of(text) for text in options.select]
     by_number = [x for x in conditions if x.column == DATASET and DATASET not in body.names]
     chosen = selection.rows_meeting(body, (x for x in conditions if x not in by_number))
@@ -45,7 +48,7 @@ def read(layout: Layout, matcher: Matcher, options: Options) -> Data:
         return selection.data_meeting(_transposed(layout, matcher, chosen), by_number)
     entries: tally.Entries
     if isinstance(layout, Wide):
-        spare = [k for k in range(len(body.names)) if k not in layout.columns]
+        spare = _spare(layout)
         sets = _Sets(everything := np.arange(len(body)), everything, spare)
         entries = tally.WideEntries(body, layout.columns)
     else:
@@ -70,9 +73,28 @@ def read(layout: Layout, matcher: Matcher, options: Options) -> Data:
         numbers,
         columns,
         layout.pairing if isinstance(layout, Wide) else {},
-        (*(layout.notes if isinstance(layout, Wide) else ()), *notes),
+        (*(layout.notes if isinstance(layout, Wide) else ()), *respelt, *notes),
     )
     return data.identified_by(_person(body, columns, options))
+
+
+def _naming_columns(layout: Layout, options: Options) -> dict[int, Callable[[str], str]]:
+    """The columns that tell persons or groups apart, each with what makes its cells equal."""
+    if isinstance(layout, Transposed):
+        return {}
+    body = layout.body
+    spare = _spare(layout) if isinstance(layout, Wide) else layout.keys
+    factors = {k for k in spare if body.names[k] in options.by}
+    factors.update(map(body.find, options.conditions), () if isinstance(layout, Wide) else spare)
+    persons = set(map(body.find, options.id)) or {
+        k for k in spare if is_person(body.names[k]) and not is_per_trial(body.names[k])
+    }
+    persons.difference_update(map(body.find, options.conditions))
+    return dict.fromkeys(sorted(factors), level_key) | dict.fromkeys(sorted(persons), person_key)
+
+
+def _spare(layout: Wide) -> list[int]:
+    return [k for k in range(len(layout.body.names)) if k not in layout.columns]
 
 
 def _kept(

@@ -14,6 +14,7 @@ from mptalg.core.counts import Data
 from mptalg.errors import MptError, listing, suggestion
 from mptalg.formats.tables.body import Body
 from mptalg.formats.tables.cells import MISSING, cell_text, number
+from mptalg.formats.tables.spellings import person_key
 
 DATASET = "dataset"
 """Stands for the number of a data set."""
@@ -65,6 +66,8 @@ class Condition(NamedTuple):
             return [cell for cell in cells if cell in MISSING]
         wanted = number(value)
         if wanted is not None and (found := [cell for cell in cells if number(cell) == wanted]):
+            return found
+        if found := [cell for cell in cells if person_key(cell) == person_key(value)]:
             return found
         # A misspelt value after != would otherwise keep the very rows that it was to remove.
         raise MptError(

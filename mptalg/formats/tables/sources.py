@@ -13,11 +13,20 @@ from mptalg.formats.files import read_source
 from mptalg.formats.reports.rows import read_rows
 from mptalg.formats.tables.grids import Grid
 from mptalg.formats.tables.objects import object_grid
+from mptalg.formats.tables.r_objects import r_grids
 from mptalg.formats.tables.text import text_grid
 from mptalg.formats.tables.workbooks import workbook_grids
 
 _Decision = TypeVar("_Decision")
-_UNREAD = (".xls", ".ods", ".sav", ".rda", ".rds", ".rdata")
+_UNREAD = (".xls", ".ods", ".sav")
+_SEVERAL: Mapping[str, Callable[[Path], Mapping[str, Grid]]] = {
+    ".xlsx": workbook_grids,
+    ".xlsm": workbook_grids,
+    ".rda": r_grids,
+    ".rdata": r_grids,
+    ".rds": r_grids,
+}
+"""Files that can hold several tables. A new kind is a module and a line here."""
 
 
 def suffix_of(counts: Any) -> str | None:
@@ -26,14 +35,14 @@ def suffix_of(counts: Any) -> str | None:
 
 
 def grids_of(counts: Any, sheet: str | None) -> Mapping[str, Grid] | None:
-    """The sheets of a workbook by title, or else the one table. None for an array."""
+    """The sheets or R objects by their names, or else the one table. None for an array."""
     suffix = suffix_of(counts)
     if suffix in _UNREAD:
         raise MptError(
             f"mptalg does not read {suffix} files", help="save the table as .xlsx or .csv"
         )
-    if suffix in (".xlsx", ".xlsm"):
-        grids = workbook_grids(Path(counts))
+    if suffix in _SEVERAL:
+        grids = _SEVERAL[suffix](Path(counts))
     elif suffix is None or suffix == ".json":
         grid = object_grid(read_rows(counts) if suffix else counts)
         if grid is None and suffix is None:
@@ -44,7 +53,8 @@ def grids_of(counts: Any, sheet: str | None) -> Mapping[str, Grid] | None:
         grids = {"": grid} if grid else {}
     origin = "the table" if suffix is None else f"`{counts}`"
     if not grids:
-        raise MptError(f"{origin} is empty")
+        of_r = _SEVERAL.get(suffix or "") is r_grids
+        raise MptError(f"{origin} holds no data frame or matrix" if of_r else f"{origin} is empty")
     if sheet is not None and sheet not in grids:
         raise MptError(
             f"{origin} has no sheet `{sheet}`",
@@ -70,8 +80,13 @@ def the_sheet(grids: Mapping[str, Grid], decide: Callable[[Grid], _Decision]) ->
             errors.append(error)
     if len(found) > 1:
         raise MptError(
-            f"the workbook has counts in the sheets {listing(found)}", help="pick one with --sheet"
+            f"the file has counts in the sheets or objects {listing(found)}",
+            help="pick one with --sheet",
         )
+    if not found and len(errors) > 1:
+        first = errors[0].diagnostics[0]
+        others = f"no other table fits either; --sheet picks one of {listing(grids)}"
+        raise MptError(first.message, first.span, "; ".join(filter(None, [first.help, others])))
     decision = next(iter(found.values())) if found else errors[0]
     if isinstance(decision, MptError):
         raise decision

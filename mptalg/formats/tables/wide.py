@@ -104,6 +104,37 @@ def by_name(grid: Grid, header: int, matcher: Matcher) -> Wide:
     return Wide(body, columns, {x: name for x, name in pairs if name not in matcher.exact})
 
 
+def by_prefix(grid: Grid, matcher: Matcher, options: Options) -> Wide | None:
+    """Columns such as `y.hit` and `y.miss`, which R makes of a matrix `y`."""
+    model = matcher.model
+    for header, cells in enumerate(grid.head[:-1] if options.header is not False else ()):
+        prefixes = dict.fromkeys(
+            x.partition(".")[0] for x in cells if "." in x and not is_number(x)
+        )
+        if not prefixes:
+            continue
+        body = headers.below(grid, header)
+        found = {}
+        for prefix in itertools.filterfalse(is_derived, prefixes):
+            rests = [x[len(prefix) + 1 :] if x.startswith(f"{prefix}.") else "" for x in body.names]
+            own = matcher.columns(rests)
+            if len(own) == len(model.cells) and all(len(x) == 1 for x in own.values()):
+                found[prefix] = tuple(own[j][0] for j in range(len(model.cells)))
+        if len(found) > 1:
+            example = ",".join(map(body.title, next(iter(found.values()))))
+            raise headers.ambiguity(
+                body.header_error(
+                    f"the columns of {listing(found)} could each hold the counts",
+                    f"name those of one, as in --columns {example}",
+                )
+            )
+        for prefix, columns in found.items():
+            return Wide(
+                body, columns, {}, (f"the counts are taken from the columns of `{prefix}`",)
+            )
+    return None
+
+
 def _under_trees(above: Sequence[str], names: Sequence[str], model: Model) -> Sequence[str]:
     """A header of two rows, with each tree's name above the first of its categories."""
     if not set(model.layout) <= set(above):
@@ -135,7 +166,9 @@ def by_position(grid: Grid, matcher: Matcher, options: Options) -> Wide:
     body = headers.numeric_body(grid, width, options)
     columns = _columns_of_counts(body, width, options)
     names = [body.names[k] for k in columns]
-    if any(body.names) and has_labels(model) and not headers.is_automatic(names or body.names):
+    # A file without labels has a remark, if only an empty one, for each category.
+    labelled = has_labels(model) and not model.remarks
+    if any(body.names) and labelled and not headers.is_automatic(names or body.names):
         found = matcher.columns(body.names)
         raise _missing(body, matcher, [j for j in range(width) if j not in found] or [0])
     if len(columns) != width:
