@@ -16,6 +16,7 @@ import mptalg
 from mptalg import explain, parse
 from mptalg.analysis import explanation
 from mptalg.api.model import public
+from mptalg.formats.formulas.notation import MathNotation, Notation
 from tests import naive, substitution
 from tests.models import multinomial
 
@@ -30,12 +31,6 @@ ODD = r"""model `50% & $x$ <b>` = {
 
 def same(first, second):
     return sympy.cancel(first - second) == 0
-
-
-def on_model(e, expression):
-    for name, formula in reversed(e.inverse.items()):
-        expression = expression.subs(Symbol(name), formula)
-    return expression.subs({Symbol(x): p for x, p in e.probabilities.items()})
 
 
 def without_last(model, expression):
@@ -70,7 +65,7 @@ def test_pair_clustering(pairs):
     assert e.inverse["u"] == F1
     cluster = e.inverse["c"].subs(Symbol("u"), F1)
     assert without_last(model, cluster - (E1 + E4 - E2 + 2 * F1 - 1) / (2 * F1)) == 0
-    assert same(on_model(e, e.inverse["r"]), on_model(e, E1 / c))
+    assert e.inverse["r"] == E1 / c
     (invariant,) = e.invariants
     assert proportional(model, invariant, F1 * (1 - E1 - E4 + E2) - 2 * E2).is_number
 
@@ -124,6 +119,25 @@ def test_the_map_of_a_nesting_is_printed(cli):
     file = "examples/source_monitoring.mpt"
     refuted = cli("explain", file, "-m", "m5b", "--against", f"{file}:m5c", "--json").rows[0]
     assert [(x["verdict"], x["map"]) for x in refuted["nesting"]] == [("refuted", None)] * 2
+
+
+@pytest.mark.parametrize(
+    ("inner", "outer", "shown"),
+    [
+        ("p ? X : Y", "a ? (a ? X : Y) : Y", "a = sqrt(p)"),
+        ("p ? X : Y", "a ? (a ? (a ? X : Y) : Y) : Y", "a = root(#: #**3 - p)"),
+    ],
+)
+def test_maps_that_are_not_rational_are_printed(inner, outer, shown):
+    e = explain(parse(inner), against=parse(outer))
+    assert shown in str(e) and "## Nesting" in e._repr_markdown_()
+
+
+def test_a_map_with_cases_is_printed():
+    a, b = symbols("a b")
+    cases = sympy.Piecewise((a - b, a - b >= 0), (0, True))
+    assert Notation(THRESHOLDS, {})(cases) == "(a - b if a - b >= 0 else 0)"
+    assert r"a - b & \text{if } a - b \ge 0" in MathNotation(THRESHOLDS, {})(cases)
 
 
 def test_every_formula_of_generated_models():
@@ -195,6 +209,7 @@ def test_what_is_too_large_is_said_to_be_so(sources, monkeypatch):
         assert e.fisher is None
     assert {"probabilities", "fisher", "inverse", "identified_functions"} <= e.notes.keys()
     assert "too large for the budget" in str(e)
+    assert "more than 100 categories" in explain(multinomial(101)).notes["inverse"]
 
 
 def test_no_two_things_share_a_symbol():

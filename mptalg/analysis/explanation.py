@@ -22,7 +22,7 @@ from mptalg.errors import MptError, listing, plural
 from mptalg.symbolic import expressions, functions
 from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.expressions import SYMPY_FACTOR, Expression, Writer
-from mptalg.symbolic.formulas import Formula, Ratio, Variable
+from mptalg.symbolic.formulas import Formula, Ratio, Variable, variables_of
 from mptalg.symbolic.inequalities import inequalities
 from mptalg.symbolic.information import Information, size_variable
 from mptalg.symbolic.invariants import invariants
@@ -38,6 +38,8 @@ _OPERATIONS = 15 * 10**6
 _REDUCING = 3e8
 # SymPy goes through every entry of a matrix that it prints or compares.
 _MOST_MATRIX_ROWS = 300
+# Past these, one formula in the probabilities can take seconds to shorten and to check.
+_MOST_IN_A_TREE, _MOST_SYMBOLS = 100, 1000
 _TOO_LARGE = "too large for the budget"
 
 
@@ -75,6 +77,7 @@ class Formulas:
                 f"{listing(twice)} would be the symbol of two things", help="rename one of them"
             )
         self._categories = model.categories
+        self._too_large = _too_large(model)
         self.sizes: dict[str, Expression] = {}
         for k, tree in enumerate(model.layout):
             name = f"n_{tree}"
@@ -163,6 +166,8 @@ class Formulas:
 
     @cached_property
     def inverse(self) -> Found[dict[str, Expression]]:
+        if self._too_large:
+            return Found({}, self._too_large)
         found = inverse(self.model)
         written = dict(zip(found.formulas, self._written(list(found.formulas.values()))))
         if found.complete and len(written) == len(found.formulas):
@@ -183,6 +188,8 @@ class Formulas:
 
     @cached_property
     def identified_functions(self) -> Found[list[Expression]]:
+        if self._too_large:
+            return Found([], self._too_large)
         known = inverse(self.model).fixed
         found = [sympy.Symbol(x) for x in self.model.parameters if x in known]
         if self._functions is None:
@@ -196,12 +203,14 @@ class Formulas:
     @cached_property
     def estimators(self) -> list[tuple[Expression, Expression]]:
         """The identified functions that are no parameters, each with its formula."""
-        found = self._functions.found if self._functions else []
+        found = self._functions.found if not self._too_large and self._functions else []
         written = self._written([ratio for item in found for ratio in item])
         return list(zip(written[::2], written[1::2]))
 
     @cached_property
     def invariants(self) -> Found[list[Expression]]:
+        if self._too_large:
+            return Found([], self._too_large)
         found = invariants(self.model)
         written = self._written(found.formulas)
         if len(written) >= found.codimension:
@@ -212,12 +221,16 @@ class Formulas:
 
     @cached_property
     def inequalities(self) -> Found[list[Expression]]:
+        if self._too_large:
+            return Found([], self._too_large)
         gaps: list[Ratio] = []
+        rational = inverse(self.model).formulas
         if self._functions:
             with contextlib.suppress(OutOfBudget):
                 budget = Budget(_OPERATIONS / 2)
                 for gap in functions.gaps(self.model, self._functions.found, budget):
-                    gaps.append(gap)
+                    if all(isinstance(x, int) or x in rational for x in variables_of(*gap)):
+                        gaps.append(gap)
         found = inequalities(self.model, gaps)
         written = self._written(found.formulas)
         complete = found.complete and len(written) == len(found.formulas)
@@ -263,6 +276,15 @@ class Formulas:
             yield Line("Proposition 1: the equivalence rests on a numerical search, not on a proof")
         for part in found.remainders:
             yield Line(f"Equation 6, left to integrate: {_remainder_text(part)}")
+
+
+def _too_large(model: Model) -> str | None:
+    """For the searches in its probabilities, whose formulas grow with these numbers."""
+    if max(map(len, model.layout.values())) > _MOST_IN_A_TREE:
+        return f"none is sought where a tree has more than {_MOST_IN_A_TREE} categories"
+    if len(model.cells) + len(model.parameters) > _MOST_SYMBOLS:
+        return f"none is sought past {_MOST_SYMBOLS:,} categories and parameters together"
+    return None
 
 
 def _remainder_text(part: Remainder) -> str:

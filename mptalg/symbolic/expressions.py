@@ -24,6 +24,8 @@ _Split: TypeAlias = list[tuple[Product, Product]]
 
 # In operations: what SymPy takes for one factor of a product, and the search for short forms.
 SYMPY_FACTOR, _SHORTENING = 500, 1e7
+# FLINT hands over an exponent for every variable of the ring.
+_PER_EXPONENT = 10
 # A longer polynomial would not fit on a page in any form.
 _MOST_TERMS_SHORTENED = 300
 # Past this, Γ is shorter than its digits.
@@ -57,9 +59,10 @@ def expression(
 ) -> Expression:
     """Factored, and in θ and 1−θ where that is shorter."""
     parts = formula if isinstance(formula, Ratio) else (formula,)
-    products = Products(Ring(variables_of(*parts), Budget(math.inf)))
+    budget = budget or Budget(math.inf)
+    products = Products(Ring(variables_of(*parts), budget))
     top, *bottom = (products.of(products.ring.of(part)) for part in parts)
-    writer = Writer(products.ring, symbols, budget or Budget(math.inf))
+    writer = Writer(products.ring, symbols, budget)
     return writer.product(top / bottom[0] if bottom else top)
 
 
@@ -134,7 +137,9 @@ class Writer:
     ) -> None:
         self._budget, self._outer = budget, outer
         self._symbols = symbols
-        self._search = Products(Ring(ring.variables, Budget(_SHORTENING)))
+        self._search = Products(
+            Ring(ring.variables, Budget(min(_SHORTENING, budget.left / 2), budget))
+        )
         self._written: dict[tuple[Irreducible, int], Expression] = {}
 
     def product(self, product: Product) -> Expression:
@@ -158,6 +163,7 @@ class Writer:
         return self._written[factor, sign]
 
     def _expanded(self, poly: Poly) -> Expression:
+        self._budget.spend(_PER_EXPONENT * len(poly) * len(self._search.ring.variables))
         self._budget.spend(SYMPY_FACTOR * (len(poly) + symbol_count(poly)))
         terms = self._search.ring.plain(poly)
         return sympy.Add(*(times(c, (self._symbols(x) ** k for x, k in m)) for c, m in terms))

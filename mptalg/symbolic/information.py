@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
@@ -158,9 +159,9 @@ class Information:
         rows = [self._gradient(p, names) | {width + j: ONE} for j, (_, p) in enumerate(free)]
         columns = {self._column[x] for x in names}
         while columns:
-            self.products.ring.budget.spend(CALL * sum(map(len, rows)) // 4)
-            uses = {s: sum(s in row for row in rows) for s in columns}
-            if not all(uses.values()):
+            self.products.ring.budget.spend(CALL * sum(map(len, rows)))
+            uses = Counter(s for row in rows for s in row)
+            if not all(uses[s] for s in columns):
                 return ZERO
             _, _, j, s = min(
                 ((uses[s] - 1) * (len(row) - 1), row[s].length, j, s)

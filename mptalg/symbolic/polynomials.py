@@ -26,6 +26,8 @@ CALL, _FACTORING = 100, 150
 _GCD = 30
 # A term holds a power for every variable of its ring, and so many fit into one operation.
 _VARIABLES_PER_OPERATION = 32
+# FLINT's time to factor grows with the square of a ring's variables, and the cube of those in use.
+_WIDEST_FACTORED, _CUBED_VARIABLES_PER_OPERATION = 48, 4
 
 
 def exact(value: Rational) -> Any:
@@ -203,9 +205,23 @@ class Ring:
         """The constant, and each irreducible factor with its power."""
         if poly.is_constant():
             return fraction(poly.leading_coefficient()) if poly else Fraction(0), []
-        self.budget.spend(_FACTORING * (len(poly) + 4) * len(self.degrees(poly)))
-        scalar, factors = poly.factor()
+        places = [self.place[x] for x in self.degrees(poly)]
+        self.budget.spend(_FACTORING * (len(poly) + 4) * len(places))
+        if len(self.variables) <= _WIDEST_FACTORED:
+            scalar, factors = poly.factor()
+        else:
+            self.budget.spend(_FACTORING * len(poly) * self._width)
+            scalar, factors = self._factor_apart(poly, places)
         return fraction(scalar), [(factor, int(power)) for factor, power in factors]
+
+    def _factor_apart(self, poly: Poly, places: list[int]) -> tuple[Any, list[tuple[Poly, int]]]:
+        """In a ring of its own variables."""
+        self.budget.spend(len(places) ** 3 // _CUBED_VARIABLES_PER_OPERATION)
+        own = flint.fmpq_mpoly_ctx.get(("x", len(places)), "degrevlex")
+        terms = {tuple(powers[k] for k in places): c for powers, c in poly.terms()}
+        scalar, factors = own.from_dict(terms).factor()
+        images = [self.context.gen(k) for k in places]
+        return scalar, [(x.compose(*images, ctx=self.context), power) for x, power in factors]
 
     def cancel(self, numerator: Poly, denominator: Poly) -> tuple[Poly, Poly]:
         """In lowest terms, and the denominator's leading coefficient is 1."""

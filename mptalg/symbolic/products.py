@@ -92,6 +92,7 @@ class Products:
     def of(self, poly: Poly) -> Product:
         if len(poly) > _MOST_TERMS:
             raise OutOfBudget
+        self.ring.budget.spend(_FACTOR * len(self.ring.variables))
         constant, factors = self.ring.factor(poly)
         powers = {}
         for factor, k in factors:

@@ -22,6 +22,8 @@ _MATH = {
 }  # fmt: skip
 # With more characters of plain text above or below the bar, a fraction would not fit on a line.
 _WIDEST_FRACTION = 64
+# The variable of a polynomial whose root is meant. A name of this spelling would be quoted.
+_UNKNOWN = "#"
 
 
 class Notation:
@@ -76,7 +78,14 @@ class Notation:
 
     def _operand(self, base: Any) -> str:
         if base.is_Symbol:
-            return self.name(base.name)
+            return _UNKNOWN if base.is_Dummy else self.name(base.name)
+        if base.is_Piecewise:
+            (first, condition), (second, _) = base.args
+            return (
+                f"({self(first)} if {self(condition.gts - condition.lts)} >= 0 else {self(second)})"
+            )
+        if _is_root(base):
+            return f"root({_UNKNOWN}: {self(base.args[0].expr)})"
         if base.is_Function:
             return f"{base.func.__name__}({self(base.args[0])})"
         return str(base) if base.is_Integer or base.is_NumberSymbol else f"({self(base)})"
@@ -128,13 +137,22 @@ class MathNotation(Notation):
         return rf"{top} \mathbin{{\big/}} \bigl[{bottom}\bigr]" if number_below or below else top
 
     def _power(self, base: Any, k: Any) -> str:
-        if 2 * k == 1:
+        if 2 * k == 1 and len(self._plain(base)) <= _WIDEST_FRACTION:
             return rf"\sqrt{{{self(base)}}}"
         return self._operand(base) if k == 1 else f"{self._operand(base)}^{{{k}}}"
 
     def _operand(self, base: Any) -> str:
         if base.is_Symbol:
-            return self.name(base.name)
+            return r"\bullet" if base.is_Dummy else self.name(base.name)
+        if base.is_Piecewise:
+            (first, condition), (second, _) = base.args
+            test = self(condition.gts - condition.lts)
+            cases = (
+                rf"{self(first)} & \text{{if }} {test} \ge 0 \\ {self(second)} & \text{{otherwise}}"
+            )
+            return rf"\begin{{cases}}{cases}\end{{cases}}"
+        if _is_root(base):
+            return rf"\operatorname{{root}}({self(base.args[0].expr)})"
         if base.is_Integer or base.is_NumberSymbol:
             return rf"\{base}" if base.is_NumberSymbol else str(base)
         functions = {"log": r"\ln", "asin": r"\arcsin", "gamma": r"\Gamma"}
@@ -146,6 +164,11 @@ class MathNotation(Notation):
 
     def name(self, name: str) -> str:
         return self._names.get(name) or _with_subscript(name)
+
+
+def _is_root(expression: Any) -> bool:
+    """In the map of a nesting, the zero between 0 and 1 of a polynomial."""
+    return bool(expression.is_Function and expression.func.__name__ == "root")
 
 
 def _with_subscript(name: str) -> str:
