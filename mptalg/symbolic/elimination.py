@@ -56,17 +56,29 @@ class Elimination:
 
         It finds the sums and differences of categories in which most branches cancel.
         """
+        self._sweep([relation.poly for relation in self.pool], unknown, linear=False)
+
+    def linearise(self, unknown: Collection[str]) -> None:
+        """Keep only what is linear in the unknowns, among sums of the relations times unknowns."""
         ring = self.ring
-        rows = [ring.collected(relation.poly, unknown) for relation in self.pool]
-        columns = sorted(
-            {m for row in rows for m in row if m}, key=lambda m: (-sum(k for _, k in m), m)
+        self.combine(unknown)
+        factors = [ring.one, *(ring[x] for x in ring.variables if x in unknown)]
+        self._sweep(
+            [ring.times(r.poly, f) for r in self.pool for f in factors], unknown, linear=True
         )
+
+    def _sweep(self, polys: Sequence[Poly], unknown: Collection[str], linear: bool) -> None:
+        ring = self.ring
+        rows = [ring.collected(poly, unknown) for poly in polys]
+        degree = {m: sum(k for _, k in m) for row in rows for m in row if m}
         done: list[dict[Monomial, Poly]] = []
-        for column in columns:
+        for column in sorted(degree, key=lambda m: (-degree[m], m)):
+            ring.budget.spend(10 * len(rows))
             if holders := [row for row in rows if column in row]:
                 rows.remove(pivot := min(holders, key=lambda row: (len(row[column]), len(row))))
                 rows = [ring.cleared(row, pivot, column) for row in rows]
-                done = [*(ring.cleared(row, pivot, column) for row in done), pivot]
+                if degree[column] == 1 or not linear:
+                    done = [*(ring.cleared(row, pivot, column) for row in done), pivot]
         self.pool = []
         for row in done:
             self._add(sum(c * ring.of(((Fraction(1), m),)) for m, c in row.items()))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -30,7 +30,7 @@ from mptalg.symbolic.windows import WIDTHS, Windows
 OPERATIONS = 10**8
 """For one model: a second or two. Each tree adds `_PER_TREE`, so that many conditions fit."""
 # For a first look, which every C_FIA and every comparison of models takes.
-_QUICK_OPERATIONS = 4 * 10**6
+_QUICK_OPERATIONS = 8 * 10**6
 _PER_TREE = 10**5
 # The rank of a window, in operations: the call, and each branch.
 _RANK, _RANK_PER_BRANCH = 5000, 300
@@ -47,8 +47,9 @@ class Eliminating(NamedTuple):
     """Elimination with so many operations for each system of equations."""
 
     operations: int
-    system: Literal["whole", "fewest", "each last"] = "whole"
-    """All categories; the fewest that fix some unknown; or all, with each unknown last in turn."""
+    system: Literal["whole", "fewest", "linear", "each last"] = "whole"
+    """All categories; the fewest that fix some unknown; the consequences that are linear in the
+    unknowns; or all categories, with each unknown last in turn."""
 
 
 # The methods in the order of trial. Interpolation gives short formulas, elimination is quicker.
@@ -57,10 +58,12 @@ _QUICK = (
     Degrees(1, 0),
     Eliminating(5 * 10**5, "fewest"),
     Eliminating(10**6),
+    Eliminating(3 * 10**6, "linear"),
 )
 _THOROUGH = (
     *_QUICK,
     Degrees(1, 1),
+    Eliminating(2 * 10**7, "linear"),
     Eliminating(5 * 10**6, "each last"),
     Degrees(2, 0),
     Degrees(1, 2),
@@ -73,9 +76,12 @@ _SHORT: tuple[Degrees | Eliminating, ...] = (
     *(Degrees(*pair) for pair in [(1, 0), (1, 1), (2, 0), (1, 2)]),
     Eliminating(10**6),
     Eliminating(10**6, "fewest"),
+    Eliminating(2 * 10**7, "linear"),
     *(Degrees(*pair) for pair in [(2, 1), (3, 0)]),
     Eliminating(10**7),
 )
+# Of the smallest sets of categories that fix an unknown, and the longest categories to do without.
+_MOST_SUBSYSTEMS, _LEFT_OUT = 3, (1, 0)
 # With more monomials than this, one interpolation would take a twentieth of a second.
 _MOST_MONOMIALS = 240
 
@@ -297,6 +303,8 @@ class _Search:
                 self._interpolate(window, wanted, method)
             elif method.system == "fewest":
                 self._fewest(window, wanted, method.operations)
+            elif method.system == "linear":
+                self._linear(window, wanted, method.operations)
             elif self._eliminate(self.windows.categories(window), wanted, method.operations):
                 self._exhausted.add(self._key(window))
         return len(self.steps) > before
@@ -326,19 +334,30 @@ class _Search:
         vectors += [(x, {x: 1}) for x in wanted]
         found = circuits(vectors, point.prime, self.budget)
         needed = (c for c in found if not self.unknown.isdisjoint(c))
-        if fewest := min(needed, key=len, default=None):
-            names = [x for x in fewest if isinstance(x, str)]
-            categories = [j for j in fewest if isinstance(j, int)]
+        before = len(self.steps)
+        for fewest in sorted(needed, key=len)[:_MOST_SUBSYSTEMS]:
             # A free order keeps the degrees low, but the others may not be fixed by so few.
-            for last in names, wanted:
-                if self.unknown.issuperset(names):
-                    self._eliminate(categories, last, operations)
+            for last in [x for x in fewest if isinstance(x, str)], wanted:
+                self._eliminate([j for j in fewest if isinstance(j, int)], last, operations)
+                if len(self.steps) > before:
+                    return
+
+    def _linear(self, window: Sequence[int], wanted: Sequence[str], operations: int) -> None:
+        """Categories with many branches make all relations long, so the others are tried first."""
+        before, categories = len(self.steps), self.windows.categories(window)
+        branches = {j: len(self.model.equations[j]) for j in categories}
+        categories.sort(key=branches.__getitem__)
+        for left_out in _LEFT_OUT:
+            if len(some := categories[: len(categories) - left_out]) >= len(wanted):
+                self._eliminate(some, wanted, operations, Elimination.linearise)
+            if len(self.steps) > before:
+                return
 
     def _each_last(self, window: Sequence[int], wanted: Sequence[str], operations: int) -> None:
         """The second root of a quadratic may plainly leave the range of one parameter only."""
         before, categories = len(self.steps), self.windows.categories(window)
         for name in wanted:
-            ended = self._eliminate(categories, [name], operations, combine=True)
+            ended = self._eliminate(categories, [name], operations, Elimination.combine)
             if len(self.steps) > before or not ended:
                 return
 
@@ -347,14 +366,14 @@ class _Search:
         categories: Sequence[int],
         wanted: Sequence[str],
         operations: int,
-        combine: bool = False,
+        prepare: Callable[[Elimination, set[str]], None] | None = None,
     ) -> bool:
         """Whether it ran to its end."""
         try:
             system = Elimination(self.model, categories, self.budget.part(operations))
             unknown = self.unknown.intersection(system.ring.variables)
-            if combine:
-                system.combine(unknown)
+            if prepare:
+                prepare(system, unknown)
             for name, relation in system.run(unknown, wanted):
                 self._keep(Solved(str(name), system.ring.plain(relation.poly)))
         except OutOfBudget:
