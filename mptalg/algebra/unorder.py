@@ -29,17 +29,11 @@ def unorder(model: Model) -> Model:
 
     A name that was tied to θ, or whose formula uses it, gets a formula in the new parameters.
     """
-    constraints = model.constraints
-    steps = [(name, ends) for name, ends in _eliminations(constraints) if ends != UNIT]
-    require_distinct([*model.written_parameters, *(f"{x}_rel" for x, _ in steps)], "parameter")
-    replaced: dict[str, Meaning] = {}
+    constraints, replaced = model.constraints, _replacements(model)
 
     def meaning(name: str) -> Meaning:
         return replaced.get(name, name)
 
-    for name, ends in reversed(steps):
-        low, high = (meaning(end) if isinstance(end, str) else end for end in ends)
-        replaced[name] = Formula.of_choice(f"{name}_rel", high, low)
     trees = tuple(Tree(tree.name, with_meanings(tree.nodes, meaning)) for tree in model.trees)
     relations = [
         Relation(name, "=", old)
@@ -49,6 +43,25 @@ def unorder(model: Model) -> Model:
         if name not in replaced
     ]
     return Model(trees, model.labels, solve(relations))
+
+
+def orders_as_formulas(model: Model) -> Model:
+    """As `unorder`, but θ keeps its place in the trees, with a formula in the new parameters."""
+    if not (replaced := _replacements(model)):
+        return model
+    kept = [relation for relation in model.constraints.relations() if relation.sign == "="]
+    formulas = [Relation(name, "=", formula) for name, formula in replaced.items()]
+    return Model(model.trees, model.labels, solve([*kept, *formulas]), model.name)
+
+
+def _replacements(model: Model) -> dict[str, Meaning]:
+    steps = [(name, ends) for name, ends in _eliminations(model.constraints) if ends != UNIT]
+    require_distinct([*model.written_parameters, *(f"{x}_rel" for x, _ in steps)], "parameter")
+    replaced: dict[str, Meaning] = {}
+    for name, ends in reversed(steps):
+        low, high = (replaced.get(end, end) if isinstance(end, str) else end for end in ends)
+        replaced[name] = Formula.of_choice(f"{name}_rel", high, low)
+    return replaced
 
 
 def _eliminations(constraints: Constraints) -> Iterator[tuple[str, tuple[Operand, Operand]]]:

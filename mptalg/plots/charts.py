@@ -26,7 +26,7 @@ _ROW = 0.2
 _MOST_IN_A_COLUMN, _MOST_PATTERNS = 60, 60
 
 
-def _legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
+def legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
     """Beside the axes, with the figure widened so that no name is cut off."""
     if len(entries) > 1:
         labels = [printable(label) for _, label in entries]
@@ -35,14 +35,14 @@ def _legend(figure: Figure, entries: Sequence[tuple[Any, str]]) -> None:
         figure.set_size_inches(
             width + columns * (max(text_width(x, 10) for x in labels) / 72 + 0.7), height
         )
-        legend = figure.legend(
+        box = figure.legend(
             [handle for handle, _ in entries],
             ["x"] * len(labels),
             loc="outside right upper",
             ncols=columns,
         )
         # Matplotlib would drop labels that start with an underscore.
-        for text, label in zip(legend.get_texts(), labels):
+        for text, label in zip(box.get_texts(), labels):
             text.set_text(label)
 
 
@@ -72,11 +72,11 @@ def curves(rows: Iterable[Row], varied_tree: str | None = None) -> Figure:
         xlabel=printable(x_label),
         ylabel=" and ".join(f"C_{x.upper()}" for x in measures) + " (nats)",
     )
-    _legend(figure, entries)
+    legend(figure, entries)
     return figure
 
 
-def _dot_panels(
+def dot_panels(
     labels: Sequence[str], x_label: str, series: int
 ) -> tuple[Figure, list[tuple[Axes, slice]]]:
     """A row for each label, in as many columns as it takes."""
@@ -108,7 +108,7 @@ def observed_and_expected(fits: Sequence[Fits]) -> Figure:
         if len(model.labels) == len(model.cells)
         else list(model.categories)
     )
-    figure, panels = _dot_panels(labels, "Count", len(fits))
+    figure, panels = dot_panels(labels, "Count", len(fits))
     for axes, part in panels:
         observed = fits[0].counts.sum(axis=0)[part]
         entries: list[tuple[Any, str]] = [
@@ -121,7 +121,7 @@ def observed_and_expected(fits: Sequence[Fits]) -> Figure:
                 expected, rows, _MARKERS[k % 8], color=COLOURS[k % 8], ms=4.5, clip_on=False
             )
             entries.append((dots, f"expected, {one.model.name}"))
-    _legend(figure, entries)
+    legend(figure, entries)
     return figure
 
 
@@ -138,7 +138,7 @@ def estimates(fits: Sequence[Fits]) -> Figure:
     if not names:
         raise MptError("there are no free parameters to plot")
     crowded = len(series) > 16
-    figure, panels = _dot_panels(
+    figure, panels = dot_panels(
         names, "Estimate with 95% interval", len(series) // 4 if crowded else len(series)
     )
     entries = {}
@@ -166,7 +166,7 @@ def estimates(fits: Sequence[Fits]) -> Figure:
         )
         entries[style] = (dots, ", ".join(label))
         axes.set_xlim(-0.02, 1.02)
-    _legend(figure, list(entries.values()))
+    legend(figure, list(entries.values()))
     return figure
 
 
@@ -187,7 +187,7 @@ def survey(rows: Sequence[Row], kind: str) -> Figure:
     label = "Mean maximised log-likelihood"
     if kind == "histogram":
         axes.set(xlabel=label, ylabel="Density")
-        _legend(figure, _histogram(axes, fit))
+        legend(figure, _histogram(axes, fit))
         return figure
     axes.set_ylabel(label)
     group, title = np.array([row["parameters"] for row in rows], dtype=int), "parameter"
@@ -216,7 +216,7 @@ def survey(rows: Sequence[Row], kind: str) -> Figure:
             mew=0,
         )
         entries.append((dots, plural(value, title)))
-    _legend(figure, entries)
+    legend(figure, entries)
     return figure
 
 
