@@ -108,6 +108,14 @@ def test_twins_of_many_conditions_are_divided_out():
     assert (found.value, found.error) == (pytest.approx(18.7919, abs=5e-5), 0)
 
 
+def test_alike_parts_are_reduced_once_and_keep_their_own_sizes():
+    one = parse("{ tree s = D ? H : g ? H : M  tree t = E ? C : g ? F : C }")
+    e = explain(one.conditions(["x", "y"]))
+    assert "`g_y`" in e.derivation[-1] and len(e.fia.free_symbols) == 4
+    apart = (mptalg.fia(one, sizes, method="direct") for sizes in ([10, 20], [30, 70]))
+    assert at_sizes(e, [10, 20, 30, 70]) == pytest.approx(sum(x.value for x in apart), abs=5e-3)
+
+
 def test_an_order_that_is_no_forest():
     e = explain(binomials("abcd").where("a < c, a < d, b < c, b < d, d < 1/2"), 100)
     direct = mptalg.fia(e.model, 100, method="direct")

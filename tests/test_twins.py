@@ -210,7 +210,7 @@ def test_symmetries_keep_every_probability():
 
 def test_awkward_models_get_their_known_value_or_a_refusal(monkeypatch):
     # Most of their pieces have closed forms, and this is about the integrals.
-    monkeypatch.setattr(derivation, "_promising", lambda design: False)
+    monkeypatch.setattr(derivation, "closed_form", lambda *arguments: None)
     count, refused = int(os.environ.get("MPTALG_AWKWARD_MODELS", 24)), []
     for seed in range(count):
         model, value, has_twins = awkward.model(seed)

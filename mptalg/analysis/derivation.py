@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import attrs
 
 from mptalg.algebra.design import Design, alike
 from mptalg.analysis import reduction
-from mptalg.core.constraints import relations_text
+from mptalg.core import limits
+from mptalg.core.constraints import relations_text, solve
 from mptalg.core.model import Model
+from mptalg.core.tree import Tree, substitute
 from mptalg.errors import listing
 from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.closed_forms import ClosedForm, closed_form
@@ -69,16 +71,23 @@ class Derivation:
         return [power for step in self.steps for power in step.factor or ()]
 
 
-def derive(design: Design, effort: Effort, reducing: float = reduction.BUDGET) -> Derivation:
-    """`reducing` is the budget of the searches for identified equivalents."""
-    search = _Search(effort, reducing)
+class Reducing(NamedTuple):
+    """The limits of the searches for identified equivalents."""
+
+    budget: float = reduction.BUDGET
+    most_parameters: int = limits.PARAMETERS.most
+
+
+def derive(design: Design, effort: Effort, reducing: Reducing | None = None) -> Derivation:
+    search = _Search(effort, reducing or Reducing())
     search.derivation.rank = search.add(design, copies=1, named=True)
     return search.derivation
 
 
 class _Search:
-    def __init__(self, effort: Effort, reducing: float) -> None:
+    def __init__(self, effort: Effort, reducing: Reducing) -> None:
         self.derivation, self._effort, self._reducing = Derivation(rank=0), effort, reducing
+        self._searched: dict[Hashable, tuple[Design, reduction.ReductionSearch]] = {}
         self._budget = Budget(_PARTS * _THOROUGH_OPERATIONS)
         self._quick = Budget(_PARTS * _QUICK_OPERATIONS)
 
@@ -133,21 +142,35 @@ class _Search:
 
     def _reduce(self, group: Sequence[Design], rank: int, copies: int) -> None:
         design, derivation = group[0], self.derivation
-        found, converged = reduction.reduce(design.model, budget=self._reducing)
+        searched, (found, converged) = self._equivalent(design)
         if found is None:
             derivation.remainders.append(Remainder(design, rank, copies, converged))
-            # So many parts that fail take twice the budget of one at most.
-            self._reducing /= 2
             return
-        relations = []
-        for part in group:
-            names = dict(zip(design.parameters, part.parameters))
-            relations += [relation.renamed(names.__getitem__) for relation in found.relations]
+        namings = [dict(zip(searched.parameters, part.parameters)).__getitem__ for part in group]
+        relations = [relation.renamed(name) for name in namings for relation in found.relations]
         text = f"not identified; measured as the equivalent model where {relations_text(relations)}"
         derivation.notes.append(text)
         derivation.steps.append(Step("Equivalence, as in Proposition 1", text))
-        derivation.reductions.append((design.model, found.model))
-        self.add(Design.of(found.model, design.sizes), copies, named=False)
+        reduced = Design.of(found.model, design.sizes)
+        trees = [(Tree(t.name, substitute(t.nodes, namings[0])), n) for t, n in reduced.trees]
+        constraints = solve(reduced.model.constraints.renamed(namings[0]))
+        self.add(Design.of_trees(trees, constraints), copies, named=False)
+
+    def _equivalent(self, design: Design) -> tuple[Design, reduction.ReductionSearch]:
+        """The search for the first design that differs from it only in its names and sizes."""
+        shape = Design(design.model, (1,) * len(design.sizes)).shape
+        if shape not in self._searched:
+            budget, most = self._reducing
+            search = reduction.ReductionSearch(None, converged=False)
+            if len(design.parameters) <= most:
+                search = reduction.reduce(design.model, budget=budget)
+            if search.found:
+                self.derivation.reductions.append((design.model, search.found.model))
+            else:
+                # So all parts that fail take twice the budget of one at most.
+                self._reducing = Reducing(budget / 2, most)
+            self._searched[shape] = design, search
+        return self._searched[shape]
 
 
 def _promising(design: Design) -> bool:

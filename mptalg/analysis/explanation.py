@@ -13,7 +13,7 @@ import sympy
 
 from mptalg.algebra.design import Design
 from mptalg.analysis import equivalence
-from mptalg.analysis.derivation import Derivation, Effort, Remainder, derive
+from mptalg.analysis.derivation import Derivation, Effort, Reducing, Remainder, derive
 from mptalg.core import polynomial
 from mptalg.core.alignment import alignment
 from mptalg.core.evidence import Evidence, weakest
@@ -34,8 +34,8 @@ _Value = TypeVar("_Value")
 
 # Operations for computing one kind of formula, and as many for writing it: half a second each.
 _OPERATIONS = 15 * 10**6
-# Nominal nanoseconds for identified equivalents that fail. `fia` goes on for longer.
-_REDUCING = 3e8
+# For identified equivalents, a second or two. `fia` goes on for longer.
+_REDUCING = Reducing(budget=3e8, most_parameters=20)
 # SymPy goes through every entry of a matrix that it prints or compares.
 _MOST_MATRIX_ROWS = 300
 # Past these, one formula in the probabilities can take seconds to shorten and to check.

@@ -101,11 +101,14 @@ class _Search:
 
     def _in_probabilities(self, top: Poly, bottom: Poly) -> tuple[Poly, Poly]:
         ring = self.ring
+        present = ring.degrees(top) | ring.degrees(bottom)
         for name in reversed(list(self.formulas)):
-            a, b = map(ring.of, self.formulas[name])
-            top, bottom = ring.ratio_at((top, bottom), {name: (a, b)}) or (top, bottom)
+            if name in present:
+                a, b = map(ring.of, self.formulas[name])
+                top, bottom = ring.ratio_at((top, bottom), {name: (a, b)}) or (top, bottom)
+                present = ring.degrees(top) | ring.degrees(bottom)
         # Without one category of each tree, a polynomial has only one form, and so do its factors.
-        for places in self.places:
+        for places in (places for places in self.places if places[-1] in present):
             rest = 1 - sum(ring[j] for j in places[:-1]) + ring.zero
             top, bottom = (
                 ring.substitute(side, places[-1], rest, ring.one)
