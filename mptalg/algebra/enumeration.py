@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 import attrs
 
 from mptalg.algebra.canonical import canonical_nodes, parameter_name
 from mptalg.core import limits
-from mptalg.core.tree import Fork, Leaf, Nodes
+from mptalg.core.tree import Fork, Leaf, Nodes, subtree_ends
 from mptalg.errors import LimitError, MptError
 
 
@@ -127,3 +127,56 @@ def _partitions(
         return
     for k in range(min(used + 1, classes)):
         yield from _partitions(items, classes, (*start, k), max(used, k + 1))
+
+
+def flipped(nodes: Nodes, names: Collection[str]) -> Nodes:
+    """With the arms swapped at every fork of these parameters: θ in the place of 1−θ."""
+    ends, pending, result = subtree_ends(nodes), [0], []
+    while pending:
+        result.append(node := nodes[i := pending.pop()])
+        if isinstance(node, Fork):
+            pending += (i + 1, ends[i + 1]) if node.weight in names else (ends[i + 1], i + 1)
+    return tuple(result)
+
+
+def distinct_trees(leaves: int) -> Iterator[Nodes]:
+    """One tree of each class under renaming and flips, with at least two categories.
+
+    Those with the most parameters come first. Symmetries are found once for each arrangement of
+    forks, which is far quicker than a canonical form for each tree.
+    """
+    names = [Leaf(str(j + 1)) for j in range(leaves)]
+    labellings = [x for width in range(leaves, 1, -1) for x in _partitions(leaves, width)]
+    for forks, symmetries in _arrangements(leaves):
+        for labels in labellings:
+            if all(labels <= _renumbered(labels[k] for k in order) for order in symmetries):
+                label = iter(labels)
+                yield tuple(x if isinstance(x, Fork) else names[next(label)] for x in forks)
+
+
+def _arrangements(leaves: int) -> Iterator[tuple[Nodes, list[list[int]]]]:
+    """Forks up to flips, each with the orders into which a flip that keeps it puts its leaves."""
+
+    def form(nodes: Nodes) -> tuple[list[bool], tuple[int, ...]]:
+        weights = (node.weight for node in nodes if isinstance(node, Fork))
+        return [isinstance(node, Fork) for node in nodes], _renumbered(weights)
+
+    for count in reversed(range(1, leaves)):
+        names = list(map(parameter_name, range(count)))
+        flips = [x for k in range(1, count + 1) for x in itertools.combinations(names, k)]
+        for ties, shape in itertools.product(_partitions(leaves - 1, count), _shapes(leaves)):
+            tie, place = iter(ties), itertools.count()
+            nodes = tuple(Fork(names[next(tie)]) if x else Leaf(str(next(place))) for x in shape)
+            own, symmetries = form(nodes), []
+            for other in (flipped(nodes, flip) for flip in flips):
+                if (theirs := form(other)) < own:
+                    break
+                if theirs == own:
+                    symmetries.append([int(x.category) for x in other if isinstance(x, Leaf)])
+            else:
+                yield nodes, symmetries
+
+
+def _renumbered(items: Iterable[Hashable]) -> tuple[int, ...]:
+    numbers: dict[Hashable, int] = {}
+    return tuple(numbers.setdefault(item, len(numbers)) for item in items)

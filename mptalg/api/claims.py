@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 
 import attrs
 
 from mptalg.api.files import file_contents, text_contents
+from mptalg.checking.conjectures import Effort
 from mptalg.core.results import Row, Tabular
 from mptalg.core.signatures import checks_arguments
 from mptalg.errors import MptError
 from mptalg.formats.files import Location
 from mptalg.language import verifier
-from mptalg.language.verifier import EXAMPLES, Verification
+from mptalg.language.verifier import Verification
 
-__all__ = ["EXAMPLES", "Verification", "Verifications", "verify"]
+__all__ = ["Verification", "Verifications", "verify"]
 
 
 @attrs.frozen(repr=False)
@@ -45,13 +47,25 @@ class Verifications(Tabular):
 
 
 @checks_arguments
-def verify(program: Location, *, examples: int = EXAMPLES, seed: int = 0) -> Verifications:
-    """Check each `assert` and `property` of a `.mpt` file, or of `.mpt` text."""
+def verify(
+    program: Location,
+    *,
+    scope: int | None = None,
+    examples: int | None = None,
+    seed: int = 0,
+    executor: Executor | None = None,
+) -> Verifications:
+    """Check each `assert` and `property` of a `.mpt` file, or of `.mpt` text.
+
+    A property is tried on all trees with up to `scope` leaves, on the extremes, and on `examples`
+    generated cases. Without them, a budget decides. A `scope` runs on all cores, or on `executor`.
+    """
     if isinstance(program, str) and not os.path.isfile(program) and not program.endswith(".mpt"):
         contents = text_contents(program)
     else:
         contents = file_contents(program)
-    results = list(verifier.verify(contents.module, examples, seed)) if contents.module else []
+    effort = Effort(int(seed), scope, examples, executor)
+    results = list(verifier.verify(contents.module, effort)) if contents.module else []
     if not results:
         raise MptError(
             f"`{contents.name}` has no claims to verify", help="add an `assert` or a `property`"

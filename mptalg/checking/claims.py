@@ -1,64 +1,34 @@
-"""Claims about models, and the numbers in them. Building one runs no numerics."""
+"""Claims about models, as plain data. Building one runs no numerics."""
 
 from __future__ import annotations
 
-import functools
-import math
-import operator
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import attrs
 
-from mptalg.analysis import complexity, equivalence
+from mptalg.algebra.structure import proportional_labels
+from mptalg.analysis import equivalence
 from mptalg.analysis.identification import identify
-from mptalg.checking.verdicts import Approximation, propagated, verdict_of
-from mptalg.core import limits
+from mptalg.checking import matrices
+from mptalg.checking.matrices import Matrix
+from mptalg.checking.quantities import Quantity
+from mptalg.checking.verdicts import Doubt, decide_exactly
 from mptalg.core.alignment import alignment
+from mptalg.core.constraints import number_text
 from mptalg.core.evidence import Evidence, Verdict
-from mptalg.core.model import Model, Sizes
-from mptalg.errors import MptError, UnavailableError, listing
-from mptalg.numeric.fia.volume import ln_beta
-
-_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "^": operator.pow,
-}
-# The derivatives by both operands. An exponent is exact, so it needs none.
-_SLOPES: dict[str, Callable[[float, float], tuple[float, float]]] = {
-    "+": lambda a, b: (1, 1),
-    "-": lambda a, b: (1, -1),
-    "*": lambda a, b: (b, a),
-    "/": lambda a, b: (1 / b, -a / b / b),
-    "^": lambda a, b: (b * a ** (b - 1) if b else 0, 0),
-}
-# A relative step for derivatives. They only carry errors, so a few digits are enough.
-_NUDGE = 1e-6
-# A decimal digit has 3.3 bits, so this counts a little too few.
-_BITS_PER_DIGIT = 4
+from mptalg.core.model import Model
+from mptalg.errors import MptError, listing
 
 
 class Outcome(NamedTuple):
     verdict: Verdict
     evidence: Evidence
     detail: str = ""
-
-
-@attrs.frozen
-class Complexity:
-    measure: str
-    model: Model
-    sizes: tuple[float, ...]
-
-
-@attrs.frozen(eq=False)
-class Formula:
-    rule: Callable[[Sequence[Approximation]], Approximation]
-    operands: Sequence[Quantity]
+    doubt: Doubt = Doubt.UNCOMPUTED
+    """Read only if it is undecided."""
 
 
 @attrs.frozen(eq=False)
@@ -76,72 +46,22 @@ class Logic:
 
 
 @attrs.frozen(eq=False)
+class Fact:
+    """What exact arithmetic settled as soon as it was stated."""
+
+    holds: bool
+    detail: str = ""
+
+
+@attrs.frozen
 class Predicate:
-    outcome: Callable[[int], Outcome]
-    """For a seed."""
+    """A question about models that takes a search. `answer` gets them, and then a seed."""
+
+    answer: Callable[..., Outcome]
+    models: tuple[Model, ...]
 
 
-Quantity: TypeAlias = Fraction | float | Complexity | Formula
-Claim: TypeAlias = Comparison | Logic | Predicate
-
-
-def fia(model: Model, n: Sizes) -> Quantity:
-    return Complexity("fia", model, model.sizes(n))
-
-
-def nml(model: Model, n: Sizes) -> Quantity:
-    return Complexity("nml", model, model.whole_sizes(n))
-
-
-def dim(model: Model) -> Quantity:
-    return Fraction(complexity.dimension(model))
-
-
-def arithmetic(operands: Sequence[Quantity], signs: Sequence[str]) -> Quantity:
-    """From left to right. Rational operands give an exact number at once."""
-    exact = [x for x in operands if isinstance(x, Fraction)]
-    if signs[0] == "^" and not (isinstance(operands[1], Fraction) and operands[1].denominator == 1):
-        raise MptError("an exponent must be a whole number")
-    if any(sign == "/" and x == 0 for sign, x in zip(signs, operands[1:])):
-        raise MptError("division by zero")
-    if len(exact) < len(operands):
-        return Formula(functools.partial(_chained, signs), operands)
-    total = exact[0]
-    for sign, x in zip(signs, exact[1:]):
-        digits = (total.numerator.bit_length() + total.denominator.bit_length()) // _BITS_PER_DIGIT
-        limits.DIGITS.check(digits * abs(int(x)) if sign == "^" else digits)
-        if sign == "^" and x < 0 and total == 0:
-            raise MptError("division by zero")
-        total = _OPERATORS[sign](total, x)
-    return total
-
-
-def _chained(signs: Sequence[str], operands: Sequence[Approximation]) -> Approximation:
-    total, *others = operands
-    for sign, other in zip(signs, others):
-        a, b = total.value, other.value
-        total = propagated(_OPERATORS[sign](a, b), *zip(_SLOPES[sign](a, b), (total, other)))
-    return total
-
-
-def _logarithm(function: Callable[..., float], operands: Sequence[Approximation]) -> Approximation:
-    x = [operand.value for operand in operands]
-    if min(x) <= 0:
-        raise UnavailableError(
-            f"a side has no value: `ln` and `lnbeta` need numbers above 0, not {min(x):g}"
-        )
-    result = function(*x)
-    nudged = (function(*x[:k], x[k] * (1 + _NUDGE), *x[k + 1 :]) for k in range(len(x)))
-    slopes = ((y - result) / _NUDGE / at for y, at in zip(nudged, x))
-    return propagated(result, *zip(slopes, operands))
-
-
-def ln(x: Quantity) -> Quantity:
-    return Formula(functools.partial(_logarithm, math.log), [x])
-
-
-def lnbeta(x: Quantity, y: Quantity) -> Quantity:
-    return Formula(functools.partial(_logarithm, ln_beta), [x, y])
+Claim: TypeAlias = Comparison | Logic | Fact | Predicate
 
 
 def compare(left: Quantity, sign: str, right: Quantity, within: Fraction | None) -> Claim:
@@ -150,16 +70,38 @@ def compare(left: Quantity, sign: str, right: Quantity, within: Fraction | None)
     return Comparison(left, sign, right, within or Fraction(0))
 
 
+def compare_matrices(sides: Sequence[object], sign: str) -> Fact:
+    """`left <= right` means that the difference is positive semidefinite."""
+    left, right = matrices.alike(sides)
+    gap = matrices.arithmetic([left, right], ["-"])
+    if sign == "==":
+        for key in (key for key, x in gap.entries.items() if x):
+            here, there = (number_text(side.entries.get(key, 0)) for side in (left, right))
+            return Fact(False, f"at [{', '.join(key)}], {here} against {there}")
+        return Fact(True)
+    dense = matrices.square(gap, sign).dense(gap.names)
+    # A quadratic form sees only the symmetric part.
+    if decide_exactly(dense + dense.T, sign, 0).verdict == Verdict.HOLDS:
+        return Fact(True)
+    kind = "definite" if sign in ("<", ">") else "semidefinite"
+    return Fact(False, f"the matrix is not {'positive' if '>' in sign else 'negative'} {kind}")
+
+
+def psd(matrix: Matrix) -> Fact:
+    return compare_matrices([matrices.square(matrix, "psd"), 0], ">=")
+
+
 def logic(word: str, operands: Sequence[Claim]) -> Claim:
     return Logic(word, operands)
 
 
-def identified(model: Model) -> Claim:
-    def outcome(_: int) -> Outcome:
-        found = identify(model)
-        return Outcome(found.verdict, found.evidence, found.summary())
+def _identification(model: Model, _: int) -> Outcome:
+    found = identify(model)
+    return Outcome(found.verdict, found.evidence, found.summary())
 
-    return Predicate(outcome)
+
+def identified(model: Model) -> Claim:
+    return Predicate(_identification, (model,))
 
 
 def shared_names(first: Model, second: Model) -> list[str]:
@@ -167,27 +109,51 @@ def shared_names(first: Model, second: Model) -> list[str]:
     return sorted(parameters.union(set(first.labels).intersection(second.labels)))
 
 
-def disjoint(first: Model, second: Model) -> Claim:
-    shared = shared_names(first, second)
-    detail = f"both have {listing(shared)}" if shared else ""
-    return Predicate(lambda _: Outcome(verdict_of(not shared), Evidence.PROVED, detail))
+def disjoint(parts: Sequence[Model | Collection[str]]) -> Fact:
+    """Of each two models or lists of names."""
+
+    def names(part: Model | Collection[str]) -> set[str]:
+        return {*part.written_parameters, *part.labels} if isinstance(part, Model) else set(part)
+
+    for first, second in itertools.combinations(parts, 2):
+        if isinstance(first, Model) and isinstance(second, Model):
+            shared = shared_names(first, second)
+        else:
+            shared = sorted(names(first) & names(second))
+        if shared:
+            return Fact(False, f"both have {listing(shared)}")
+    return Fact(True)
 
 
-def _relation(
-    test: Callable[[Model, Model, int], equivalence.Answer], first: Model, second: Model
-) -> Claim:
-    alignment(first, second)
+def proportional(model: Model, categories: Sequence[str]) -> Fact:
+    """Whether, within each tree, their probabilities keep a constant ratio."""
+    chosen = {cell for category in categories for cell in model.find(category)}
+    return Fact(
+        all(
+            len({one for x, one in proportional_labels(tree).items() if (tree.name, x) in chosen})
+            < 2
+            for tree in model.resolved
+        )
+    )
 
-    def outcome(seed: int) -> Outcome:
-        answer = test(first, second, seed)
-        return Outcome(answer.verdict, answer.evidence, str(answer.witness or answer.cause))
 
-    return Predicate(outcome)
+def _outcome(answer: equivalence.Answer) -> Outcome:
+    return Outcome(answer.verdict, answer.evidence, str(answer.witness or answer.cause))
+
+
+def _nesting(inner: Model, outer: Model, seed: int) -> Outcome:
+    return _outcome(equivalence.nested(inner, outer, seed))
+
+
+def _equivalence(first: Model, second: Model, seed: int) -> Outcome:
+    return _outcome(equivalence.equivalent(first, second, seed))
 
 
 def nested(first: Model, second: Model) -> Claim:
-    return _relation(equivalence.nested, first, second)
+    alignment(first, second)
+    return Predicate(_nesting, (first, second))
 
 
 def equivalent(first: Model, second: Model) -> Claim:
-    return _relation(equivalence.equivalent, first, second)
+    alignment(first, second)
+    return Predicate(_equivalence, (first, second))

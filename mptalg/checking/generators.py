@@ -15,7 +15,9 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from mptalg.algebra import compose, naming
+from mptalg.checking import variations
 from mptalg.checking.random_trees import (
+    LARGEST_TREE,
     Integers,
     Names,
     Style,
@@ -23,20 +25,10 @@ from mptalg.checking.random_trees import (
     is_identified,
     own_names,
     pick,
-    sometimes,
 )
-from mptalg.core.constraints import Relation
 from mptalg.core.model import Model, single
 from mptalg.core.tree import Fork, Leaf
 from mptalg.errors import MptError
-
-# Hypothesis gives up on examples that need many more choices than this.
-_MOST_LEAVES = 200
-# Chances, as (times, out of), that leave most orders partial.
-_ORDER, _BOUND = (2, 5), (1, 4)
-_BOUNDS = tuple(Fraction(k, 10) for k in (1, 2, 3, 4, 6, 7, 8, 9))
-# Small denominators keep exact arithmetic quick, and counterexamples readable.
-_MOST_DENOMINATOR = 13
 
 
 class StrategyError(MptError, InvalidArgument):
@@ -53,7 +45,7 @@ def check_range(least: int, most: int, what: str, floor: int, ceiling: float = m
 
 
 def check_style(style: Style) -> Style:
-    check_range(style.min_leaves, style.max_leaves, "leaves", 2, _MOST_LEAVES)
+    check_range(style.min_leaves, style.max_leaves, "leaves", 2, LARGEST_TREE)
     for name in "tied", "repeated", "constants", "identified":
         if not isinstance(value := getattr(style, name), bool):
             raise StrategyError(f"`{name}` must be True or False, not {value!r}")
@@ -128,33 +120,12 @@ def merges(draw: st.DrawFn, style: Style) -> tuple[Model, tuple[str, ...]]:
 
 @st.composite
 def orders(draw: st.DrawFn, model: Model, bounds: bool) -> Model:
-    # Edges follow one permutation and bounds keep 1/2 inside, so nothing can contradict.
-    names = draw(st.permutations(model.parameters))
-    relations = [
-        Relation(low, "<", high)
-        for low, high in itertools.combinations(names, 2)
-        if sometimes(_integers(draw), _ORDER)
-    ]
-    for name in names if bounds else ():
-        if sometimes(_integers(draw), _BOUND):
-            limit = draw(st.sampled_from(_BOUNDS))
-            relations.append(
-                Relation(limit, "<", name) if limit < 0.5 else Relation(name, "<", limit)
-            )
-    return compose.where(model, relations)
+    return variations.ordered(_integers(draw), model, bounds)
 
 
 @st.composite
 def points(draw: st.DrawFn, model: Model) -> dict[str, Fraction]:
-    constraints, point = model.constraints, dict[str, Fraction]()
-    for name in dict.fromkeys((*constraints.below, *model.parameters)):
-        low, high = constraints.ranges.get(name, (Fraction(0), Fraction(1)))
-        low = max([low, *(point[other] for other in constraints.below.get(name, ()))])
-        denominator = draw(st.integers(2, _MOST_DENOMINATOR))
-        point[name] = low + (high - low) * Fraction(
-            draw(st.integers(1, denominator - 1)), denominator
-        )
-    return {name: point[name] for name in model.parameters}
+    return variations.placed(model, lambda: variations.drawn_share(_integers(draw)))
 
 
 @st.composite

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 import sys
 from collections.abc import Callable, Hashable, Mapping
@@ -19,11 +20,26 @@ Exact: TypeAlias = Any
 LEVELS = 4
 """Of precision. The last one is kept for confirming a refutation."""
 # A difference counts from this many standard errors on: by chance once in 16,000 comparisons.
-_SIGMAS = 4.0
+SIGMAS = 4.0
 # Of a complexity without a standard error. It is a logarithm, so this is relative to the sum.
 _COMPLEXITY_ROUNDING = 5e-10
 # Of one operation, with room for ln Γ.
 _ROUNDING = 64 * sys.float_info.epsilon
+
+
+class Doubt(enum.Enum):
+    """Why something is undecided."""
+
+    EQUAL = enum.auto()
+    """The sides are equal within their error, and it holds if they are."""
+    TIED = enum.auto()
+    """The sides are equal within their error, and it fails if they are."""
+    UNDEFINED = enum.auto()
+    UNCOMPUTED = enum.auto()
+
+
+class NoValue(UnavailableError):
+    """A function is not defined at this argument."""
 
 
 class Approximation(NamedTuple):
@@ -62,6 +78,7 @@ class Decision(NamedTuple):
     right: Exact | None = None
     error: float | None = None
     cause: str = ""
+    doubt: Doubt | None = None
 
 
 def propagated(value: float, *parts: tuple[float, Approximation]) -> Approximation:
@@ -85,7 +102,7 @@ def decide_exactly(left: Exact, sign: str, right: Exact, within: Fraction | int 
     if sign == "==":
         holds = bool(np.all(abs(room) <= within))
     else:
-        diagonal = pivots(room if np.ndim(room) else np.array([[room + within]]))
+        diagonal = pivots(room) if isinstance(room, np.ndarray) else [room + within]
         strict = sign in ("<", ">") and not within
         holds = diagonal is not None and all(x > 0 if strict else x >= 0 for x in diagonal)
     return Decision(verdict_of(holds), Evidence.PROVED, left, right, 0.0)
@@ -119,12 +136,14 @@ def decide(
     for level in range(LEVELS):
         try:
             left, right = sides(level)
+        except NoValue as error:
+            return _unavailable(error.diagnostics[0].message, Doubt.UNDEFINED)
         except UnavailableError as error:
             return _unavailable(error.diagnostics[0].message)
         except OverflowError:
             return _unavailable("a side is too large to compute")
         except ZeroDivisionError:
-            return _unavailable("a side has no value: division by zero")
+            return _unavailable("a side has no value: division by zero", Doubt.UNDEFINED)
         gap = propagated(left.value - right.value, (1, left), (-1, right))
         if not math.isfinite(gap.value + gap.error + gap.rounding):
             return _unavailable("a side is too large to compute")
@@ -136,17 +155,19 @@ def decide(
         if verdict == Verdict.UNDECIDED and level + 1 >= attempts:
             break
         previous = verdict
-    return found._replace(verdict=Verdict.UNDECIDED, cause="equal within the numerical error")
+    doubt = Doubt.TIED if sign in ("<", ">") and not within else Doubt.EQUAL
+    cause = "equal within the numerical error"
+    return found._replace(verdict=Verdict.UNDECIDED, cause=cause, doubt=doubt)
 
 
-def _unavailable(cause: str) -> Decision:
-    return Decision(Verdict.UNDECIDED, Evidence.NUMERICAL, cause=cause)
+def _unavailable(cause: str, doubt: Doubt = Doubt.UNCOMPUTED) -> Decision:
+    return Decision(Verdict.UNDECIDED, Evidence.NUMERICAL, cause=cause, doubt=doubt)
 
 
 def _at_one_level(gap: Approximation, sign: str, within: float) -> Verdict:
     """Of `gap sign 0`. It is decided only if every value within the error agrees."""
     excess = abs(gap.value) if sign == "==" else -gap.value if sign in (">", ">=") else gap.value
-    noise = _SIGMAS * gap.error
+    noise = SIGMAS * gap.error
     if sign in ("<", ">") and not within:
         holds, fails = excess + noise < -gap.rounding, excess - noise >= -gap.rounding
     else:

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Exit, Option
 
 from mptalg import api
-from mptalg.api.claims import EXAMPLES
 from mptalg.api.reports import Row
 from mptalg.cli import options as o
 from mptalg.cli import output
@@ -18,12 +17,21 @@ from mptalg.errors import printable
 def verify(
     file: o.File,
     *,
-    examples: Annotated[int, Option(help="Generated cases for each property.")] = EXAMPLES,
+    scope: Annotated[
+        int | None,
+        Option(help="Check all trees up to this many leaves. Default: 5, within a budget."),
+    ] = None,
+    examples: Annotated[
+        int | None,
+        Option(help="Generated cases for each property. Default: 1,000, within a budget."),
+    ] = None,
     seed: o.Seed = 0,
+    scheduler: o.Scheduler = None,
     report: o.Report,
 ) -> None:
     """Check each `assert` and `property` of a .mpt file."""
-    results = api.verify(file, examples=examples, seed=seed)
+    with api.cluster(scheduler) as executor:
+        results = api.verify(file, scope=scope, examples=examples, seed=seed, executor=executor)
     report.emit(results.rows(), show=_show)
     if not results:
         raise Exit(1)
@@ -33,7 +41,7 @@ def _show(rows: Iterable[Row]) -> None:
     for row in rows:
         verdict = f"{row['verdict']} ({row['evidence']})"
         output.say(printable(f"line {row['line']}: {verdict}: {row['claim']}"))
-        lines = [row["detail"]]
+        lines = [row["detail"], row["scope"] and f"scope: {row['scope']}"]
         if row["counterexample"]:
             lines.append("the smallest counterexample found:")
             lines += (f"  {line}" for line in row["counterexample"].splitlines())

@@ -70,8 +70,8 @@ def probabilities(model: Model, values: Point) -> list[Fraction]:
 def jacobian(model: Model, values: Point) -> Matrix:
     """∂p_j/∂θ_s, with a row for each category."""
     point, zero = point_of(model, values), Fraction(0)
-    gradients = (_gradient(equation, point) for equation in model.equations)
-    return [[gradient.get(name, zero) for name in model.parameters] for gradient in gradients]
+    gradients = (gradient(equation, point) for equation in model.equations)
+    return [[slopes.get(name, zero) for name in model.parameters] for slopes in gradients]
 
 
 def fisher(model: Model, values: Point, n: Sizes = 1) -> Matrix:
@@ -89,16 +89,16 @@ def fisher(model: Model, values: Point, n: Sizes = 1) -> Matrix:
                 f"the Fisher information is undefined here: `{tree}.{label}` has probability 0",
                 help="choose values strictly between 0 and 1",
             )
-        gradient = _gradient(equation, point)
-        for r, slope in gradient.items():
+        slopes = gradient(equation, point)
+        for r, slope in slopes.items():
             weighted = size[tree] * slope / p
-            for s, other in gradient.items():
+            for s, other in slopes.items():
                 information[column[r]][column[s]] += weighted * other
     return information
 
 
-def _gradient(equation: Polynomial, point: Mapping[str, Fraction]) -> dict[str, Fraction]:
-    gradient: dict[str, Fraction] = {}
+def gradient(equation: Polynomial, point: Mapping[str, Fraction]) -> dict[str, Fraction]:
+    slopes: dict[str, Fraction] = {}
     for c, factors in equation:
         values = [point[name] ** a * (1 - point[name]) ** b for name, a, b in factors]
         whole = c * math.prod(values)
@@ -106,5 +106,5 @@ def _gradient(equation: Polynomial, point: Mapping[str, Fraction]) -> dict[str, 
             x = point[name]
             slope = a * x ** max(a - 1, 0) * (1 - x) ** b - b * x**a * (1 - x) ** max(b - 1, 0)
             others = whole / values[i] if values[i] else c * math.prod(values[:i] + values[i + 1 :])
-            gradient[name] = gradient.get(name, Fraction(0)) + others * slope
-    return gradient
+            slopes[name] = slopes.get(name, Fraction(0)) + others * slope
+    return slopes

@@ -11,6 +11,7 @@ import attrs
 import lark
 from lark import Token
 
+from mptalg.checking.random_trees import LARGEST_TREE
 from mptalg.core import limits
 from mptalg.errors import LimitError, MptError
 from mptalg.language import syntax
@@ -25,6 +26,11 @@ _COMPARISONS: dict[str, Literal["<", "<=", "==", "!=", ">=", ">"]] = {
 }  # fmt: skip
 _RELATIONS: dict[str, Literal["<", ">", "="]] = {
     "<": "<", "<=": "<", "≤": "<", ">": ">", ">=": ">", "≥": ">", "==": "=", "=": "=",
+}  # fmt: skip
+_SORTS: dict[tuple[str, str | None], Literal["tree", "model", "parameter", "category", "point"]] = {
+    ("tree", None): "tree", ("tree", "over"): "tree", ("model", None): "model",
+    ("parameter", None): "parameter", ("parameter", "of"): "parameter",
+    ("category", "of"): "category", ("point", "of"): "point",
 }  # fmt: skip
 # So that the length of a variable's range fits a machine word.
 _RANGE_DIGITS = 15
@@ -210,20 +216,47 @@ class Builder(lark.Transformer[Token, Any]):
     def assertion(self, word: Token, claim: Expression) -> syntax.Assertion:
         return syntax.Assertion(claim, **_extent(word, claim))
 
-    def variable(self, name: Token, *words: Token) -> syntax.Variable:
-        extent, place = _extent(name, words[-1]), Syntax(**_extent(words[0], words[-1]))
-        if words[0].type == "NUMBER":
-            whole = all(word.isdigit() and len(word) <= _RANGE_DIGITS for word in words)
-            if not whole or not (values := range(int(words[0]), int(words[1]) + 1)):
-                raise Misplaced(place, MptError("a range runs from a whole number up to another"))
-            return syntax.Variable(self.name(name), "integer", values=values, **extent)
-        if words[:-1] == ("category", "of"):
-            return syntax.Variable(self.name(name), "category", self.name(words[2]), **extent)
-        if words in (("tree",), ("parameter",)):
-            return syntax.Variable(self.name(name), words[0].value, **extent)
-        raise Misplaced(
-            place, MptError(f"unknown kind of variable `{' '.join(words)}`", help=VARIABLE_KINDS)
-        )
+    def variable(
+        self, name: Token, member: Name | None, sort: syntax.Variable, loop: syntax.Loop | None
+    ) -> syntax.Variable:
+        extent = _extent(name, loop or sort)
+        is_family = member and loop and member.text == loop.variable.text and sort.kind == "tree"
+        if (member or loop) and not is_family:
+            remedy = "write `B[X]: tree for X in categories(A)`"
+            raise Misplaced(Syntax(**extent), MptError("this is no family of trees", help=remedy))
+        return attrs.evolve(sort, name=self.name(name), loop=loop, **extent)
+
+    def member(self, _: Token, name: Token, __: Token) -> Name:
+        return self.name(name)
+
+    def numbers(self, first: Token, last: Token) -> syntax.Variable:
+        """Like `sort`, a variable that has no name yet."""
+        extent = _extent(first, last)
+        whole = all(word.isdigit() and len(word) <= _RANGE_DIGITS for word in (first, last))
+        if not whole or not (values := range(int(first), int(last) + 1)):
+            error = MptError("a range runs from a whole number up to another")
+            raise Misplaced(Syntax(**extent), error)
+        return syntax.Variable(Name(""), "integer", values=values, **extent)
+
+    def leaves(self, opening: Token, numbers: syntax.Variable, closing: Token) -> syntax.Variable:
+        if numbers.values[0] < 2 or numbers.values[-1] > LARGEST_TREE:
+            error = MptError(f"a generated tree has 2 to {LARGEST_TREE} leaves")
+            raise Misplaced(numbers, error)
+        return attrs.evolve(numbers, **_extent(opening, closing))
+
+    def origin(self, word: Token, model: Expression) -> tuple[str, Expression]:
+        return word.value, model
+
+    def sort(
+        self, word: Token, leaves: syntax.Variable | None, origin: tuple[str, Expression] | None
+    ) -> syntax.Variable:
+        link, of = origin or (None, None)
+        extent, kind = _extent(word, of or leaves or word), _SORTS.get((word.value, link))
+        if kind is None or (leaves and kind not in ("tree", "model")):
+            text = " ".join(filter(None, [word.value + ("(...)" if leaves else ""), link]))
+            error = MptError(f"unknown kind of variable `{text}`", help=VARIABLE_KINDS)
+            raise Misplaced(Syntax(**extent), error)
+        return syntax.Variable(Name(""), kind, of, leaves.values if leaves else range(0), **extent)
 
     def property(self, word: Token, name: Token, *items: Any) -> syntax.Statement:
         *variables, _, given, assertion = items

@@ -11,11 +11,13 @@ from mptalg.language.functions import RESERVED
 from mptalg.language.inference import Inference
 from mptalg.language.kinds import Kind
 from mptalg.language.names import Names
-from mptalg.language.resolver import Type
+from mptalg.language.resolver import Scope, Type
 from mptalg.language.syntax import Let, Name, NamedModel, Program, Statement
 
 _VARIABLES = {
     "tree": Kind.TREE,
+    "model": Kind.MODEL,
+    "point": Kind.POINT,
     "parameter": Kind.PARAMETER,
     "category": Kind.CATEGORY,
     "integer": Kind.NUMBER,
@@ -108,11 +110,21 @@ class _Checker(Inference):
         self.distinct([variable.name for variable in statement.variables], "variable")
         scope: dict[str, Type] = {}
         for variable in statement.variables:
-            if variable.of and scope.get(variable.of.text) != Kind.TREE:
-                self.error(
-                    variable.of, f"`{variable.of.text}` is not an earlier variable of type `tree`"
+            if isinstance(variable.of, Name) and not self._is_known(variable.of, scope):
+                message = (
+                    f"`{variable.of.text}` is not an earlier variable, or a model of this file"
                 )
-            scope[variable.name.text] = _VARIABLES[variable.kind]
+                self.error(variable.of, message)
+            elif variable.of:
+                wanted = Kind.TREE if variable.kind == "tree" else Kind.MODEL
+                yield from self.expect(variable.of, wanted, scope)
+            if variable.loop:
+                yield from self.expect(variable.loop.values, Kind.LIST, scope)
+            scope[variable.name.text] = Kind.FAMILY if variable.loop else _VARIABLES[variable.kind]
         self.variables.update(scope)
         for claim in filter(None, (statement.given, statement.claim)):
             yield from self.expect(claim, Kind.CLAIM, scope)
+
+    def _is_known(self, name: Name, scope: Scope) -> bool:
+        text = name.text
+        return text in scope or text in self.names.definitions or bool(self.names.family(text))

@@ -7,7 +7,6 @@ from fractions import Fraction
 from typing import TypeAlias, TypeVar, assert_never
 
 from mptalg.algebra import compose
-from mptalg.checking import claims
 from mptalg.core import limits
 from mptalg.core.constraints import Operand, Relation
 from mptalg.core.formula import names_in
@@ -112,11 +111,11 @@ class Interpreter(Environment):
             case syntax.Arithmetic(operands, signs):
                 numbers = []
                 for operand in operands:
-                    numbers.append((yield from self.read(operand, scope, values.as_quantity)))
-                return values.of_quantity(claims.arithmetic(numbers, signs))
+                    numbers.append((yield from self.read(operand, scope, values.as_term)))
+                return values.calculated(numbers, signs)
             case syntax.Negative(operand):
-                number = yield from self.read(operand, scope, values.as_quantity)
-                return values.of_quantity(claims.arithmetic([Fraction(0), number], ["-"]))
+                number = yield from self.read(operand, scope, values.as_term)
+                return values.calculated([Fraction(0), number], ["-"])
             case syntax.Comparison(left, sign, right, within):
                 sides = (yield from self.value(left, scope)), (yield from self.value(right, scope))
                 tolerance = (
@@ -209,6 +208,9 @@ class Interpreter(Environment):
                 stem, value, is_new = self.stems.get(value, value), f"{value}_{suffix}", True
                 limits.NAME_LENGTH.check(len(value))
                 self.stems[value] = stem
+            elif isinstance(value, values.Table):
+                name = yield from self.read(index, scope, values.as_suffix, Kind.INDEX)
+                value = values.entry(value, name)
             else:
                 raise values.unfit(value, Kind.INDEXED)
         return self.defined(value, node, wanted) if is_new and isinstance(value, str) else value
@@ -347,7 +349,7 @@ class Interpreter(Environment):
             assert isinstance(node, Expression)
             expansion = yield from self._expansion([node], scope, values.as_operand, Kind.OPERAND)
             return expansion.polynomial(node)
-        if kind in (Kind.TREE, Kind.MODEL, Kind.TREES):
+        if kind in (Kind.TREE, Kind.MODEL, Kind.TREES, Kind.PARTS):
             self.vouch(node.items if isinstance(node, syntax.List) else [node])
         return (yield from self.read(node, scope, lambda value: self._as(value, kind), kind))
 
@@ -356,6 +358,10 @@ class Interpreter(Environment):
             return self.as_model(value, kind)
         if kind == Kind.TREES:
             return [self.as_model(item, Kind.TREE) for item in values.as_list(value, kind)]
+        if kind == Kind.PARTS:
+            if isinstance(value, tuple):
+                return tuple(self.as_model(x) if isinstance(x, Joins) else x for x in value)
+            return self.as_model(value) if isinstance(value, str | Joins) else value
         if kind == Kind.WEIGHTS:
             return (
                 list(map(self._weight, value)) if isinstance(value, tuple) else self._weight(value)

@@ -74,7 +74,8 @@ def _indent(
 def _spaced(before: Token | None, previous: Token | None, token: Token, opened: list[str]) -> bool:
     if previous is None or previous in ("(", "[", "..") or token in (")", "]", ",", ".."):
         return False
-    if token == "(" and previous.type == "NAME":
+    is_sort = previous.type in ("TREE", "MODEL") and opened[-1:] == ["variables"]
+    if token == "(" and (is_sort or previous.type in ("NAME", "CATEGORIES")):
         return False
     if token == "[" and previous.type in _OPERANDS:
         return False

@@ -26,6 +26,8 @@ from mptalg.language.resolver import (
 from mptalg.language.syntax import Expression, Let, Name
 
 _MODELS = (Kind.TREE, Kind.MODEL, Kind.FOREST, Kind.ANY)
+_WIDEST_FIRST = (Kind.MATRIX, Kind.MEASURE, Kind.ANY)
+_ENTRIES: dict[Type, Type] = {Kind.POINT: Kind.NUMBER, Kind.FAMILY: Kind.TREE}
 
 
 class Inference(Resolver):
@@ -42,7 +44,8 @@ class Inference(Resolver):
             yield from self._all(list(syntax.operands_of(node)), Kind.OPERAND, scope)
             return Kind.POLYNOMIAL
         found = yield from self.infer(node, scope, wanted)
-        self.coerce(found, node, wanted)
+        is_leaf = wanted == Kind.PARTS and isinstance(found, Name)
+        self.coerce(found, node, Kind.MODEL if is_leaf else wanted)
         return found
 
     def infer(
@@ -124,10 +127,12 @@ class Inference(Resolver):
                 return Kind.TREE
             case syntax.Arithmetic() | syntax.Negative():
                 parts = node.operands if isinstance(node, syntax.Arithmetic) else [node.operand]
-                types = yield from self._all(parts, Kind.MEASURE, scope)
-                return (
-                    Kind.MEASURE if Kind.MEASURE in types or any(map(is_pi, types)) else Kind.NUMBER
-                )
+                types = []
+                for part in parts:
+                    types.append(self._term((yield from self.infer(part, scope)), part))
+                if any(map(is_pi, types)):
+                    types.append(Kind.MEASURE)
+                return next((kind for kind in _WIDEST_FIRST if kind in types), Kind.NUMBER)
             case syntax.Comparison():
                 yield from self._comparison(node, scope)
                 return Kind.CLAIM
@@ -177,7 +182,7 @@ class Inference(Resolver):
                 if index is node.indices[-1]:
                     return found
         if not isinstance(found, Name | OneOf):
-            return Kind.ANY
+            return _ENTRIES.get(found, Kind.ANY)
         reachable = [x for name in names_of(found) for x in self.names.reachable(name.text)]
         self.used.update(definition.start for definition in reachable)
         return Kind.ANY if reachable else Kind.NAME
@@ -190,10 +195,18 @@ class Inference(Resolver):
         may_be_names = {kind_of(left), kind_of(right)} <= {*NAME_KINDS, Kind.ANY}
         if node.sign not in ("==", "!=") or node.within or written or not may_be_names:
             for found, side in (left, node.left), (right, node.right):
-                is_undefined = isinstance(found, Name) and not is_pi(found)
-                self.coerce(found, side, Kind.NUMBER if is_undefined else Kind.MEASURE)
+                if isinstance(found, Name) and not is_pi(found):
+                    self.coerce(found, side, Kind.NUMBER)
+                else:
+                    self._term(found, side)
         if node.within:
             yield from self.expect(node.within, Kind.NUMBER, scope)
+
+    def _term(self, found: Type, node: Expression) -> Type:
+        """Of arithmetic or of a comparison."""
+        if found != Kind.MATRIX:
+            self.coerce(found, node, Kind.MEASURE)
+        return found
 
     def _operand(self, node: syntax.Argument, scope: Scope) -> Steps[Type]:
         """The type of a model that an operator keeps."""

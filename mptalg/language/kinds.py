@@ -21,6 +21,10 @@ class Kind(enum.Enum):
     TEXT = "a text in quotes"
     MEASURE = "a computed number"
     FOREST = "a model with several trees"
+    MATRIX = "a matrix or a vector"
+    POINT = "a point"
+    FAMILY = "a family of trees"
+    BRANCH = "a branch"
     ANY = "anything"
     # These are only asked for.
     WEIGHT = "a parameter or a constant"
@@ -31,6 +35,9 @@ class Kind(enum.Enum):
     SIZES = "a sample size or a list of them"
     NAMES = "a list of names"
     TREES = "a list of trees"
+    MEASURES = "a list of numbers"
+    CLAIMS = "a list of claims"
+    PARTS = "a model or a list"
     INDEX = "a name or a whole number"
     INDEXED = "a name or a list"
     SUFFIX = "a name or a number"
@@ -38,14 +45,17 @@ class Kind(enum.Enum):
 
 
 NAME_KINDS = frozenset({Kind.PARAMETER, Kind.CATEGORY, Kind.NAME})
+_TABLES = frozenset({Kind.MATRIX, Kind.POINT, Kind.FAMILY})
 _TREES = {Kind.TREE, Kind.MODEL, Kind.CATEGORY, Kind.NAME}
 ACCEPTS = {
     Kind.WEIGHT: {Kind.PARAMETER, Kind.NAME, Kind.NUMBER},
-    **dict.fromkeys((Kind.NAME, Kind.NAMES, Kind.SUFFIXES, Kind.INDEXED), NAME_KINDS),
+    **dict.fromkeys((Kind.NAME, Kind.NAMES, Kind.SUFFIXES), NAME_KINDS),
+    Kind.INDEXED: NAME_KINDS | _TABLES,
     **dict.fromkeys((Kind.OPERAND, Kind.INDEX, Kind.SUFFIX), NAME_KINDS | {Kind.NUMBER}),
     Kind.WEIGHTS: {Kind.PARAMETER, Kind.NAME},
     Kind.TREE: _TREES,
     Kind.MODEL: {*_TREES, Kind.FOREST},
+    Kind.PARTS: {*_TREES, Kind.FOREST, Kind.FAMILY},
     Kind.WHOLE: {Kind.NUMBER},
     Kind.SIZES: {Kind.NUMBER},
     Kind.MEASURE: {Kind.NUMBER, Kind.MEASURE},
@@ -56,13 +66,17 @@ ITEMS = {
     Kind.SUFFIXES: Kind.SUFFIX,
     Kind.WEIGHTS: Kind.WEIGHT,
     Kind.TREES: Kind.TREE,
+    Kind.MEASURES: Kind.MEASURE,
+    Kind.CLAIMS: Kind.CLAIM,
+    Kind.PARTS: Kind.ANY,
     Kind.LIST: Kind.ANY,
     Kind.INDEXED: Kind.ANY,
 }
 """The places that take a list, and what they ask of its items."""
 LITERAL = {
     **dict.fromkeys((Kind.NAME, Kind.SUFFIX), NAME_KINDS),
-    **dict.fromkeys((Kind.NAMES, Kind.SUFFIXES, Kind.INDEXED), NAME_KINDS | {Kind.LIST}),
+    **dict.fromkeys((Kind.NAMES, Kind.SUFFIXES), NAME_KINDS | {Kind.LIST}),
+    Kind.INDEXED: NAME_KINDS | _TABLES | {Kind.LIST},
     **dict.fromkeys((Kind.OPERAND, Kind.INDEX), NAME_KINDS | {Kind.NUMBER}),
 }
 """The places where a defined name means itself, unless it is defined as one of these kinds."""
@@ -77,6 +91,10 @@ _REMEDIES = {
     (Kind.NAME, Kind.TEXT): "quote labels with backticks",
     (Kind.TREE, Kind.TEXT): "quote labels with backticks",
     (Kind.CLAIM, Kind.MEASURE): "compare it with `<`, `<=`, `==`, `>=` or `>`",
+    (Kind.TREE, Kind.FAMILY): "pick one, as in `B[X]`",
+    (Kind.MODEL, Kind.FAMILY): "pick one, as in `B[X]`",
+    (Kind.MEASURE, Kind.POINT): "pick a value, as in `t[a]`",
+    (Kind.MEASURE, Kind.MATRIX): "`det(I)` and an entry `I[a, b]` are numbers",
     (Kind.MEASURE, Kind.TREE): "measure it with `fia`, `nml` or `dim`",
     (Kind.MEASURE, Kind.FOREST): "measure it with `fia`, `nml` or `dim`",
 }

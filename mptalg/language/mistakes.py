@@ -13,7 +13,10 @@ from lark import Token
 from mptalg.errors import MptError, Span, closest
 
 _STATEMENTS = ("let", "model", "assert", "property", "params", "categories")
-VARIABLE_KINDS = "a variable ranges over `tree`, `parameter`, `category of A` or a range, as `1..8`"
+VARIABLE_KINDS = (
+    "a variable ranges over `1..8`, `tree`, `tree(2..8)`, `tree over A`, `model`, `parameter`, "
+    "`category of A`, `parameter of A` or `point of A`"
+)
 CONSTRAINT_FORMS = "constraints look like `a = b`, `c = 0.5` or `d < e < f`, separated by commas"
 _PAIRS = {"(": ")", "[": "]", "{": "}"}
 _OPERANDS = ("NAME", "DOTTED", "NUMBER", "CLOSE")
@@ -136,7 +139,7 @@ def _remedy(
             return "write decimals with a point, as in 0.5"
         return CONSTRAINT_FORMS
     inside = before[opened[-1] :] if opened else []
-    if last == ":" and inside and before[opened[-1] - 2] == "property":
+    if ":" in before[-2:] and inside and before[opened[-1] - 2] == "property":
         return VARIABLE_KINDS
     if token.isalpha() and token.type == token.upper() and "NAME" in accepted:
         if token in _STATEMENTS and token.line != last.line:

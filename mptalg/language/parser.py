@@ -19,7 +19,7 @@ from mptalg.language.builder import Builder, Misplaced
 from mptalg.language.mistakes import explain
 from mptalg.language.syntax import KEYWORDS, Chain, Expression, Program
 
-CONNECTIVES = frozenset({"for", "in", "if", "else", "implies"})
+CONNECTIVES = frozenset({"for", "in", "if", "else", "implies", "of", "over"})
 
 
 class _Lexer(BasicLexer):

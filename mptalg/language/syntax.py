@@ -260,10 +260,15 @@ class Assertion(Syntax):
 
 @attrs.frozen(eq=False, repr=False)
 class Variable(Syntax):
+    """`name: kind of model`, or with a loop `name[X]: tree for X in xs`."""
+
     name: Name
-    kind: Literal["tree", "parameter", "category", "integer"]
-    of: Name | None = None
+    kind: Literal["tree", "model", "parameter", "category", "point", "integer"]
+    of: Expression | None = None
+    """For a tree, what follows `over`."""
     values: range = range(0)
+    """For a tree or a model, its leaves if they are stated."""
+    loop: Loop | None = None
 
 
 @attrs.frozen(eq=False, repr=False)

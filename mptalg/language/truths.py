@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from mptalg.checking import claims
-from mptalg.checking.verdicts import verdict_of
-from mptalg.core.evidence import Evidence
+from mptalg.checking.matrices import Matrix
 from mptalg.errors import MptError
-from mptalg.language.values import Truth, Value, as_quantity, as_truth
+from mptalg.language.values import Truth, Value, as_quantity, as_term, as_truth
 
 _HOLDS: dict[str, Callable[[Fraction, Fraction], bool]] = {
     "<": operator.lt,
@@ -21,14 +20,20 @@ _HOLDS: dict[str, Callable[[Fraction, Fraction], bool]] = {
 }
 
 
+def stated(claim: claims.Claim) -> Truth:
+    return Truth(claim, claim.holds if isinstance(claim, claims.Fact) else None)
+
+
 def compared(left: Value, sign: str, right: Value, within: Fraction | None) -> Truth:
     if sign == "!=":
         return joined("not", [compared(left, "==", right, within)])
     are_names = isinstance(left, str) and isinstance(right, str) and not left == right == "pi"
     if are_names and sign == "==" and within is None:
-        detail = f"`{left}` against `{right}`"
-        outcome = claims.Outcome(verdict_of(left == right), Evidence.PROVED, detail)
-        return Truth(claims.Predicate(lambda _: outcome), left == right)
+        return stated(claims.Fact(left == right, f"`{left}` against `{right}`"))
+    if isinstance(left, Matrix) or isinstance(right, Matrix):
+        if within is not None:
+            raise MptError("matrices are compared exactly", help="remove `within`")
+        return stated(claims.compare_matrices([as_term(left), as_term(right)], sign))
     claim = claims.compare(as_quantity(left), sign, as_quantity(right), within)
     if isinstance(left, Fraction) and isinstance(right, Fraction):
         return Truth(claim, _HOLDS[sign](left - right, within or Fraction(0)))

@@ -79,6 +79,8 @@ def _form(node: Expression) -> tuple[_Level, list[_Piece]]:
             return _Level.CONDITIONAL, [first, " if ", (condition, _Level.IMPLIES), " else ", last]
         case syntax.Where(model, constraints):
             return _Level.WHERE, [(model, _Level.WHERE), " where ", *_listed(constraints)]
+        case syntax.Call(syntax.Name("categories"), arguments):
+            return _Level.ATOM, ["categories(", *_listed(arguments), ")"]
         case syntax.Call(function, arguments):
             return _Level.ATOM, [(function, _Level.ATOM), "(", *_listed(arguments), ")"]
         case syntax.List(items):
@@ -142,11 +144,8 @@ def _pieces(node: Syntax) -> list[_Piece]:
             return [f"{kind} ", *_listed(names)]
         case syntax.Assertion(claim):
             return ["assert ", (claim, _Level.CONDITIONAL)]
-        case syntax.Variable(name, "integer", _, numbers):
-            _require(bool(numbers) and numbers.step == 1, node, "a range in steps of 1")
-            return [(name, _Level.ATOM), f": {numbers[0]}..{numbers[-1]}"]
-        case syntax.Variable(name, sort, of):
-            return [(name, _Level.ATOM), f": {sort}", *([" of ", *_listed([of])] if of else [])]
+        case syntax.Variable():
+            return _variable(node)
         case syntax.Property(name, variables, given, claim):
             head = ["property ", (name, _Level.ATOM), "(", *_listed(variables), ")"]
             head += ["\n  given ", (given, _Level.CONDITIONAL)] if given else []
@@ -158,6 +157,21 @@ def _pieces(node: Syntax) -> list[_Piece]:
             _require(not bare or alone, node, "a name for each model, unless it has nothing else")
             return [*_listed(statements, "\n"), "\n"]
     raise MptError(f"`{type(node).__name__}` is no node of the language")
+
+
+def _variable(node: syntax.Variable) -> list[_Piece]:
+    numbers, pieces = node.values, list[_Piece]([(node.name, _Level.ATOM)])
+    if node.loop:
+        pieces += "[", (node.loop.variable, _Level.ATOM), "]"
+    if numbers or node.kind == "integer":
+        _require(bool(numbers) and numbers.step == 1, node, "a range in steps of 1")
+        ends = f"{numbers[0]}..{numbers[-1]}"
+        pieces.append(f": {ends}" if node.kind == "integer" else f": {node.kind}({ends})")
+    else:
+        pieces.append(f": {node.kind}")
+    if node.of:
+        pieces += " over " if node.kind == "tree" else " of ", (node.of, _Level.ATOM)
+    return [*pieces, *_listed([node.loop] if node.loop else [])]
 
 
 def _listed(

@@ -9,12 +9,15 @@ from typing import TypeAlias, assert_never
 
 import attrs
 
-from mptalg.checking import claims
+from mptalg.checking import claims, matrices, quantities
+from mptalg.checking.features import Branch, Family, Point
+from mptalg.checking.matrices import Matrix
+from mptalg.checking.quantities import Quantity
 from mptalg.core.constraints import Operand, number_text
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Polynomial
 from mptalg.core.tree import Node
-from mptalg.errors import MptError
+from mptalg.errors import MptError, suggestion
 from mptalg.language.kinds import Kind, asked, mismatch
 from mptalg.language.syntax import Choice, Text
 
@@ -23,7 +26,7 @@ from mptalg.language.syntax import Choice, Text
 class Measure:
     """A number that is computed only when a claim is decided."""
 
-    quantity: claims.Quantity
+    quantity: Quantity
 
 
 @attrs.frozen(eq=False)
@@ -52,7 +55,11 @@ class Joins:
                 yield item
 
 
-Value: TypeAlias = "str | Fraction | Text | Model | Joins | Measure | Truth | tuple[Value, ...]"
+Table: TypeAlias = Point | Family | Matrix
+"""What has entries by name."""
+Value: TypeAlias = (
+    "str | Fraction | Text | Model | Joins | Measure | Truth | Table | Branch | tuple[Value, ...]"
+)
 """A `str` is a name, and a tuple is a list."""
 
 
@@ -72,6 +79,14 @@ def kind_of(value: Value) -> Kind:
             return Kind.MEASURE
         case Truth():
             return Kind.CLAIM
+        case Matrix():
+            return Kind.MATRIX
+        case Point():
+            return Kind.POINT
+        case Family():
+            return Kind.FAMILY
+        case Branch():
+            return Kind.BRANCH
         case tuple():
             return Kind.LIST
     assert_never(value)
@@ -133,7 +148,7 @@ def as_suffix(value: Value) -> str:
     return str(number)
 
 
-def as_quantity(value: Value) -> claims.Quantity:
+def as_quantity(value: Value) -> Quantity:
     if isinstance(value, Measure):
         return value.quantity
     if isinstance(value, Fraction):
@@ -141,6 +156,37 @@ def as_quantity(value: Value) -> claims.Quantity:
     if value == "pi":
         return math.pi
     raise unfit(value, Kind.MEASURE)
+
+
+def as_term(value: Value) -> Quantity | Matrix:
+    return value if isinstance(value, Matrix) else as_quantity(value)
+
+
+def calculated(terms: Sequence[Quantity | Matrix], signs: Sequence[str]) -> Value:
+    numbers = [term for term in terms if not isinstance(term, Matrix)]
+    if len(numbers) < len(terms):
+        return matrices.arithmetic(terms, signs)
+    return of_quantity(quantities.arithmetic(numbers, signs))
+
+
+def entry(table: Table, name: str) -> Value:
+    if isinstance(table, Matrix):
+        return table.row(name)
+    if isinstance(table, Point):
+        return table.among([name])[name]
+    if name not in table.members:
+        remedy = suggestion(name, table.members, "members")
+        raise MptError(f"the family has no tree for `{name}`", help=remedy)
+    return table.members[name]
+
+
+def _as_kind(wanted: Kind) -> Callable[[Value], Value]:
+    def checked(value: Value) -> Value:
+        if kind_of(value) != wanted:
+            raise unfit(value, wanted)
+        return value
+
+    return checked
 
 
 def as_truth(value: Value) -> Truth:
@@ -159,11 +205,11 @@ def _one_or_more(value: Value) -> tuple[Value, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
-def of_quantity(quantity: claims.Quantity) -> Fraction | Measure:
+def of_quantity(quantity: Quantity) -> Fraction | Measure:
     return quantity if isinstance(quantity, Fraction) else Measure(quantity)
 
 
-Input: TypeAlias = "Value | claims.Quantity | int | Polynomial | Sequence[Input]"
+Input: TypeAlias = "Value | Quantity | int | Polynomial | Sequence[Input]"
 """What the operators and the functions of claims take."""
 
 CONVERSIONS: dict[Kind, Callable[[Value], Input]] = {
@@ -173,6 +219,10 @@ CONVERSIONS: dict[Kind, Callable[[Value], Input]] = {
     Kind.WHOLE: as_whole,
     Kind.MEASURE: as_quantity,
     Kind.LIST: as_list,
+    Kind.SUFFIX: as_suffix,
+    **{kind: _as_kind(kind) for kind in (Kind.MATRIX, Kind.POINT, Kind.BRANCH)},
+    Kind.MEASURES: lambda value: [as_quantity(item) for item in as_list(value, Kind.MEASURES)],
+    Kind.CLAIMS: lambda value: [as_truth(item) for item in as_list(value, Kind.CLAIMS)],
     Kind.NAMES: lambda value: [as_name(item) for item in _one_or_more(value)],
     Kind.SUFFIXES: lambda value: (
         [value] if isinstance(value, str) else list(map(as_suffix, as_list(value, Kind.SUFFIXES)))
