@@ -5,7 +5,7 @@ import numpy as np
 import mptalg
 from benchmarks import common
 from benchmarks.common import EXAMPLES
-from mptalg.inference.comparison import cube_gap
+from mptalg.inference.criteria import cube_gap
 from mptalg.numeric.nml import data_sets
 
 FOUR = mptalg.forest({f"t{k}": mptalg.parse(f"a{k} ? X : Y") for k in range(4)})

@@ -184,4 +184,5 @@ def test_a_cube_reaches_zero():
 def test_a_formula_has_its_value_at_the_estimates():
     fits = mptalg.fit(binomials("ab").where("b = 1 - a"), [30, 70, 60, 40])
     assert fits.estimates[0] == pytest.approx({"a": 0.35, "b": 0.65})
-    assert np.isnan(fits.standard_errors["b"]).all()
+    assert fits.standard_errors["b"] == pytest.approx(np.sqrt(0.35 * 0.65 / 200))
+    assert fits.intervals["b"][0] == pytest.approx(1 - fits.intervals["a"][0, ::-1])

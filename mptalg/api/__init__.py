@@ -34,15 +34,20 @@ from mptalg.api.searching import SearchResult, search
 from mptalg.api.structure import check, dim, disjoint, equivalent, identified, nested
 from mptalg.api.studies import bootstrap, compare, fit, hypotheses, likelihood_ratio, test
 from mptalg.core.counts import Data
+from mptalg.core.derived import Derived
 from mptalg.core.evidence import Evidence, Verdict
 from mptalg.core.results import Table
 from mptalg.errors import LimitError, MptError, MptWarning, UnavailableError
 from mptalg.formats.tables.options import TableOptions
-from mptalg.inference.comparison import Comparison, Scores
-from mptalg.inference.fitting import ByParameter, Fits
+from mptalg.inference.by_parameter import ByParameter
+from mptalg.inference.comparison import Comparison
+from mptalg.inference.criteria import Scores
+from mptalg.inference.fitting import Fits
+from mptalg.inference.persons import Heterogeneity
 from mptalg.inference.planning import Power
 from mptalg.inference.resampling import Bootstrap
 from mptalg.inference.search import Candidate
+from mptalg.inference.summary import Summary
 from mptalg.numeric.fia.overlap import Twins
 
 __version__ = "0.2.0"
@@ -58,10 +63,12 @@ __all__ = [
     "Complexity",
     "Cure",
     "Data",
+    "Derived",
     "Evidence",
     "Explanation",
     "Fits",
     "Formatted",
+    "Heterogeneity",
     "Identification",
     "Lattice",
     "LimitError",
@@ -72,6 +79,7 @@ __all__ = [
     "Power",
     "Scores",
     "SearchResult",
+    "Summary",
     "Table",
     "TableOptions",
     "Trees",

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 from mptalg.api.data import read_study, refuse_without_counts, summed
 from mptalg.api.measures import required_sizes
 from mptalg.api.model import Model, Models, listed, public
 from mptalg.core.alignment import distinctly_named
 from mptalg.core.arrays import Floats
+from mptalg.core.counts import Data
 from mptalg.core.exact import Point
 from mptalg.core.model import Sizes, by_name
 from mptalg.core.results import Table
@@ -43,16 +44,23 @@ def _completed(model: Model, at: Point | None, others: Mapping[str, float]) -> P
     return {name: value for name, value in others.items() if name not in settled} | dict(given)
 
 
-def _pilot(
-    models: Sequence[Model], counts: Any, table: TableOptions
-) -> tuple[list[Model], dict[str, float], Sizes | None]:
-    """The models with any conditions; and the first one's estimates and sizes for the sum."""
+class _Pilot(NamedTuple):
+    models: list[Model]
+    """With any conditions."""
+    estimates: dict[str, float]
+    """Like the rest, they are those of the first model for the sum."""
+    sizes: Sizes | None = None
+    data: Data | None = None
+
+
+def _pilot(models: Sequence[Model], counts: Any, table: TableOptions) -> _Pilot:
     if counts is None:
         refuse_without_counts(table)
-        return list(models), {}, None
+        return _Pilot(list(models), {})
     found, data = read_study(models, counts, table, shown=False)
     fits = fitting.fit(found[0], summed(data, urgent=True))
-    return found, dict(zip(found[0].parameters, fits.optimum.theta[0].tolist())), fits.n[0].tolist()
+    estimates = dict(zip(found[0].parameters, fits.optimum.theta[0].tolist()))
+    return _Pilot(found, estimates, fits.n[0].tolist(), fits.data)
 
 
 @checks_arguments
@@ -71,14 +79,16 @@ def power(
 ) -> Power:
     """The chance that `test` rejects `restricted` when `general` holds with the values `at`.
 
-    With `power`, it is `sample_size`.
+    With `power`, it is `sample_size`. If `counts` are those of persons, the study has persons who
+    differ as much, with as many trials each.
     """
-    (general, restricted), estimates, sizes = _pilot([general, restricted], counts, table)
+    (general, restricted), estimates, sizes, data = _pilot([general, restricted], counts, table)
     point, n = _completed(general, at, estimates), sizes if n is None else n
+    how = alpha, samples, seed, data
     if power is None:
-        return planning.power(restricted, general, point, required_sizes(n), alpha, samples, seed)
+        return planning.power(restricted, general, point, required_sizes(n), *how)
     shares = 1 if n is None else n
-    return planning.sample_size(restricted, general, point, power, shares, alpha, samples, seed)
+    return planning.sample_size(restricted, general, point, power, shares, *how)
 
 
 @checks_arguments
@@ -121,8 +131,8 @@ def recovery(
     `at` holds values by model name. A model without values draws them anew for each sample.
     """
     found = list(map(public, distinctly_named(listed(models))))
-    fitted, estimates, totals = zip(*(_pilot([model, *found], counts, table) for model in found))
-    found = [models[0] for models in fitted]
-    values = {} if counts is None else {model.name: x for model, x in zip(found, estimates)}
-    sizes = required_sizes(totals[0] if n is None else n)
+    pilots = [_pilot([model, *found], counts, table) for model in found]
+    found = [pilot.models[0] for pilot in pilots]
+    values = {} if counts is None else {x.models[0].name: x.estimates for x in pilots}
+    sizes = required_sizes(pilots[0].sizes if n is None else n)
     return planning.recovery(found, sizes, samples, {**values, **(at or {})}, seed)

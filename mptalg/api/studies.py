@@ -5,33 +5,49 @@ from __future__ import annotations
 from concurrent.futures import Executor
 from typing import Any, Unpack
 
+import attrs
+
 from mptalg.algebra import compose
 from mptalg.analysis.equivalence import nested
 from mptalg.api import session
 from mptalg.api.data import constrained, read_study, refuse_without_counts
+from mptalg.api.derived import derived_of
 from mptalg.api.lattices import variants_for
 from mptalg.api.model import Model, Models, Texts, listed, listed_texts, public, relations_of
 from mptalg.core.alignment import distinctly_named
+from mptalg.core.checks import check_probability
 from mptalg.core.counts import Data
-from mptalg.core.results import Table
+from mptalg.core.results import Row, Table
 from mptalg.core.signatures import checks_arguments
 from mptalg.errors import MptError
 from mptalg.formats.tables.options import TableOptions
-from mptalg.inference import comparison, fitting, resampling
+from mptalg.inference import comparison, fitting, resampling, testing
 from mptalg.inference.comparison import Comparison
+from mptalg.inference.estimates import LEVEL
 from mptalg.inference.fitting import Fits
 from mptalg.inference.resampling import Bootstrap
 
 
 @checks_arguments
 def fit(
-    model: Model, counts: Any, *, starts: int | None = None, **table: Unpack[TableOptions]
+    model: Model,
+    counts: Any,
+    *,
+    derive: Texts = (),
+    level: float = LEVEL,
+    starts: int | None = None,
+    **table: Unpack[TableOptions],
 ) -> Fits:
-    """The maximum likelihood fit to each row, from at least `starts` starts if it needs several."""
+    """The maximum likelihood fit to each row, from at least `starts` starts if it needs several.
+
+    `derive` adds functions of the parameters to the estimates, such as "diff = d_high - d_low".
+    """
+    check_probability(level, "the level")
     if starts is not None:
         fitting.check_starts(starts)
     (model,), data = read_study([model], counts, table)
-    return fitting.fit(model, data, starts=starts or 0)
+    derived = tuple(derived_of(derive, model))
+    return attrs.evolve(fitting.fit(model, data, starts=starts or 0), derived=derived, level=level)
 
 
 @checks_arguments
@@ -41,7 +57,8 @@ def bootstrap(
     samples: int | None = resampling.SAMPLES,
     *,
     kind: str = "parametric",
-    level: float = 0.95,
+    derive: Texts = (),
+    level: float = LEVEL,
     seed: int = 0,
     executor: Executor | None = None,
     starts: int | None = None,
@@ -49,8 +66,8 @@ def bootstrap(
 ) -> Bootstrap:
     """The p-value of G², standard errors and intervals of each row, from refitted samples."""
     count = resampling.SAMPLES if samples is None else samples
-    fits = fit(model, counts, starts=starts, **table)
-    return resampling.bootstrap(fits, count, kind, level, seed, executor)
+    fits = fit(model, counts, derive=derive, level=level, starts=starts, **table)
+    return resampling.bootstrap(fits, count, kind, seed, executor)
 
 
 @checks_arguments
@@ -90,7 +107,7 @@ def likelihood_ratio(
     """The ΔG² test of each row. It uses the bootstrap wherever the chi-square is not valid."""
     found, data = read_study([restricted, general], counts, table, shown=False)
     inner, outer = distinctly_named(found)
-    return resampling.likelihood_ratio(inner, outer, data, samples, kind, seed, executor)
+    return testing.likelihood_ratio(inner, outer, data, samples, kind, seed, executor)
 
 
 @checks_arguments
@@ -102,7 +119,7 @@ def hypotheses(
     With `counts`, they have the table's conditions, whose parameters `null` can then name.
     """
     if counts is not None:
-        restricted, general, _ = _hypotheses_on(models, null, counts, table)
+        (restricted,), general, _ = _hypotheses_on(models, null, counts, table)
         return restricted, general
     refuse_without_counts(table)
     found, texts = _ordered(models, null), listed_texts(null)
@@ -124,14 +141,17 @@ def _ordered(models: Models, null: Texts) -> list[Model]:
 
 
 def _hypotheses_on(
-    models: Models, null: Texts, counts: Any, table: TableOptions
-) -> tuple[Model, Model, Data]:
-    """The restricted model, the general one, and the counts in the order of that."""
+    models: Models, null: Texts, counts: Any, table: TableOptions, each: bool = False
+) -> tuple[list[Model], Model, Data]:
+    """The restricted model, or one for `each` null; the general one; the counts in its order."""
     found, data = read_study(_ordered(models, null), counts, table, shown=False)
     if not (texts := listed_texts(null)):
-        return found[1], found[0], data
-    restricted = constrained(found[0], relations_of(texts, (), "--null"), data)
-    return restricted.named(", ".join(texts)), found[0], data
+        return [found[1]], found[0], data
+    restricted = [
+        constrained(found[0], relations_of(own, (), "--null"), data).named(", ".join(own))
+        for own in ([[text] for text in texts] if each else [texts])
+    ]
+    return restricted, found[0], data
 
 
 @checks_arguments
@@ -140,6 +160,7 @@ def test(
     counts: Any,
     *,
     null: Texts = (),
+    each: bool = False,
     samples: int | None = None,
     kind: str = "parametric",
     seed: int = 0,
@@ -148,12 +169,17 @@ def test(
 ) -> Table:
     """`likelihood_ratio` of two nested models, or of one model and the constraints in `null`.
 
-    Arrays follow the more general model.
+    With `each`, every text of `null` is tested by itself. Arrays follow the more general model.
     """
-    restricted, general, data = _hypotheses_on(models, null, counts, table)
-    inner, outer = distinctly_named([restricted, general])
-    data = data.reordered(general, restricted)
-    return resampling.likelihood_ratio(inner, outer, data, samples, kind, seed, executor)
+    if each and not (null := listed_texts(null)):
+        raise MptError("--each needs hypotheses", help='state each one as --null "a = b"')
+    nulls, general, data = _hypotheses_on(models, null, counts, table, each)
+    rows: list[Row] = []
+    for restricted in nulls:
+        inner, outer = distinctly_named([restricted, general])
+        own = data.reordered(general, restricted)
+        rows += testing.likelihood_ratio(inner, outer, own, samples, kind, seed, executor)
+    return Table(rows)
 
 
 # Otherwise pytest would run it in every test module that imports it.

@@ -36,6 +36,10 @@ Null = Annotated[
     list[str] | None,
     Option("--null", metavar="TEXT", help='The hypothesis to test, as constraints: "r1 = r2".'),
 ]
+Derive = Annotated[
+    list[str] | None,
+    Option(metavar="TEXT", help='A function of the parameters, as "diff = a - b"; repeatable.'),
+]
 Seed = Annotated[int, Option(help="The same seed gives the same output.")]
 Tol = Annotated[float | None, Option(help="The standard error to reach (C_FIA 0.001, C_NML 0.01).")]
 Budget = Annotated[

@@ -16,7 +16,12 @@ def fit(
     data: o.DataFile,
     *,
     choice: o.Choice,
-    intervals: Annotated[bool, Option(help="Compute 95% intervals where they are shown.")] = True,
+    intervals: Annotated[bool, Option(help="Compute intervals where they are shown.")] = True,
+    level: Annotated[float, Option(help="The level of the intervals.")] = 0.95,
+    derive: o.Derive = None,
+    covariance: Annotated[
+        bool, Option("--covariance", help="Include the covariance of the estimates.")
+    ] = False,
     starts: Annotated[
         int | None, Option(help="The least number of starts, where there can be several optima.")
     ] = None,
@@ -27,9 +32,12 @@ def fit(
     """Fit each model to each row of counts by maximum likelihood."""
     models = choice.models_for(file, data, table).values()
     if resampling.bootstrap is None and not resampling.nonparametric:
-        fits = [api.fit(model, data, starts=starts, **table.keywords) for model in models]
+        fits = [
+            api.fit(model, data, derive=derive or (), level=level, starts=starts, **table.keywords)
+            for model in models
+        ]
         shown = len(fits[0]) <= display.MOST_IN_DETAIL or not report.readable
-        groups = [one.rows(intervals=intervals and shown) for one in fits]
+        groups = [one.rows(intervals=intervals and shown, covariance=covariance) for one in fits]
     else:
         with api.cluster(resampling.scheduler) as executor:
             results = [
@@ -38,6 +46,8 @@ def fit(
                     data,
                     resampling.bootstrap,
                     kind=resampling.kind,
+                    derive=derive or (),
+                    level=level,
                     seed=resampling.seed,
                     executor=executor,
                     starts=starts,
@@ -45,7 +55,7 @@ def fit(
                 )
                 for model in models
             ]
-        fits, groups = [one.fits for one in results], [one.rows() for one in results]
+        fits, groups = [one.fits for one in results], [one.rows(covariance) for one in results]
     report.emit(
         *groups, show=display.fits if len(fits[0]) <= display.MOST_IN_DETAIL else display.overview
     )
@@ -82,6 +92,7 @@ def test(
     data: o.Data,
     *,
     null: o.Null = None,
+    each: Annotated[bool, Option("--each", help="Test each --null by itself.")] = False,
     choice: o.Choice,
     resampling: o.Resampling,
     table: o.Table,
@@ -93,6 +104,7 @@ def test(
             choice.models_for(files, data, table),
             data,
             null=null or (),
+            each=each,
             samples=resampling.bootstrap,
             kind=resampling.kind,
             seed=resampling.seed,

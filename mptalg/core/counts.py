@@ -242,7 +242,11 @@ class Data:
         columns = {key: [*values, None] for key, values in self.columns.items()}
         counts = np.vstack([self.counts, self.counts.sum(axis=0)])
         names = [*self.names, "pooled"]
-        return attrs.evolve(self, counts=counts, names=names, columns=columns, summands=None)
+        # Each row stands behind its own data set, and once more behind the sum.
+        rows, sums = self.summands or Summands(self, np.arange(len(self)))
+        twice = rows.subset([*range(len(rows))] * 2)
+        summands = Summands(twice, np.concatenate([sums, np.full(len(rows), len(self))]))
+        return attrs.evolve(self, counts=counts, names=names, columns=columns, summands=summands)
 
     def reordered(self, source: Model, model: Model) -> Data:
         """These counts of `source`, for another model with the same categories."""

@@ -68,14 +68,19 @@ class Quantities:
     model: Model
     derived: Sequence[Derived] = ()
 
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The model's own names, free or not."""
+        return self.model.written_parameters
+
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return (*self.model.written_parameters, *(x.name for x in self.derived))
+        return (*self.parameters, *(x.name for x in self.derived))
 
     @cached_property
     def functions(self) -> list[int]:
         """The places in `names` of formulas and derived quantities."""
-        written, meaning = self.model.written_parameters, self.model.constraints.meaning
+        written, meaning = self.parameters, self.model.constraints.meaning
         formulas = [k for k, name in enumerate(written) if isinstance(meaning(name), Formula)]
         return [*formulas, *range(len(written), len(self.names))]
 
@@ -83,7 +88,7 @@ class Quantities:
     def uses(self) -> Flags:
         """For each name and free parameter, whether the one depends on the other."""
         meaning = self.model.constraints.meaning
-        used = {name: set(names_in(meaning(name))) for name in self.model.written_parameters}
+        used = {name: set(names_in(meaning(name))) for name in self.parameters}
         for one in self.derived:
             used[one.name] = set().union(*(used[x] for x in one.steps if isinstance(x, str)))
         flags = [[x in used[name] for x in self.model.parameters] for name in self.names]
@@ -101,7 +106,7 @@ class Quantities:
     def _evaluate(self, theta: Floats) -> tuple[dict[str, Any], dict[str, list[Any]]]:
         free = dict(zip(self.model.parameters, np.moveaxis(theta, -1, 0)))
         meaning = self.model.constraints.meaning
-        values = {name: _value(meaning(name), free) for name in self.model.written_parameters}
+        values = {name: _value(meaning(name), free) for name in self.parameters}
         divisors: dict[str, list[Any]] = {}
         with np.errstate(all="ignore"):
             for one in self.derived:

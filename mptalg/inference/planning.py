@@ -13,15 +13,18 @@ import numpy as np
 from mptalg.core.alignment import alignment, distinctly_named
 from mptalg.core.arrays import Floats
 from mptalg.core.checks import check_probability, check_samples, generator
-from mptalg.core.counts import Data
+from mptalg.core.counts import Data, Unit
 from mptalg.core.exact import Point
 from mptalg.core.model import Model, Sizes
 from mptalg.core.results import Table
 from mptalg.errors import MptError, UnavailableError, suggestion
 from mptalg.inference.comparison import CRITERIA, compare
+from mptalg.inference.persons import Persons, persons_behind
+from mptalg.inference.pilots import Planned
 from mptalg.inference.ratio import Ratio, require_nested
 from mptalg.inference.rejection import Simulation
 from mptalg.inference.resampling import predictions
+from mptalg.inference.spread import Trees
 from mptalg.numeric.fit.optimum import Likelihood
 from mptalg.numeric.region import Region, above, placed
 
@@ -55,6 +58,11 @@ class Power:
     approximation: float
     """The large-sample power, from the noncentral chi-square. NaN if df is 0."""
     method: str = "simulation"
+    unit: Unit = "trial"
+    persons: tuple[int, ...] | None = None
+    """If they are the units: how many of the pilot's kind give `n`, in each independent group."""
+    design_effect: float = 1.0
+    """The variance of the effect among persons, over that among trials."""
 
 
 def _noncentral_power(noncentrality: float, df: int, alpha: float) -> float:
@@ -72,6 +80,7 @@ class _Study:
         alpha: float,
         samples: int | None,
         seed: int,
+        pilot: Data | None,
     ) -> None:
         check_probability(alpha, "alpha")
         if samples is not None:
@@ -81,6 +90,14 @@ class _Study:
         self.alpha, self.samples, self.seed = alpha, samples, seed
         self.truth = Likelihood(general)
         self.p = predictions(self.truth, at)
+        self.pilot: Persons | None = None
+        if pilot is not None:
+            trees = Trees.of(Likelihood(restricted))
+            behind = persons_behind(pilot.reordered(general, restricted), trees)
+            self.pilot = next((one for one in behind if one.unit == "person"), None)
+
+    def design_effect(self, expected: Ratio) -> float:
+        return Planned(self.pilot, expected).effect.mean if self.pilot else 1.0
 
     def expected(self, sizes: Sequence[int]) -> Ratio:
         """The fits to the expected counts."""
@@ -93,13 +110,30 @@ class _Study:
         expected = self.expected(sizes)
         null, df = expected.inner, int(expected.df[0])
         p = self.p[alignment(self.general, self.restricted)]
-        null_sizes = null.n[0].round().astype(int).tolist()
-        simulation = Simulation(
-            null.likelihood, self.general, p, null.probabilities[0], null_sizes, self.alpha
-        )
-        rate, effect = simulation.rate(self.samples, self.seed), float(null.g2[0])
+        design_effect = self.design_effect(expected)
+        effect = float(null.g2[0]) / design_effect
         approximation = _noncentral_power(effect, df, self.alpha) if df > 0 else math.nan
-        return Power(rate.value, rate.error, sizes, df, effect, self.alpha, approximation)
+        planned = Planned(self.pilot, expected) if self.pilot else None
+        if planned:
+            rate = planned.rate(p, self.alpha, self.samples, self.seed)
+        else:
+            null_sizes = null.n[0].round().astype(int).tolist()
+            simulation = Simulation(
+                null.likelihood, self.general, p, null.probabilities[0], null_sizes, self.alpha
+            )
+            rate = simulation.rate(self.samples, self.seed)
+        return Power(
+            rate.value,
+            rate.error,
+            sizes,
+            df,
+            effect,
+            self.alpha,
+            approximation,
+            unit="person" if planned else "trial",
+            persons=planned.persons if planned else None,
+            design_effect=design_effect,
+        )
 
 
 def power(
@@ -110,9 +144,14 @@ def power(
     alpha: float = 0.05,
     samples: int | None = None,
     seed: int = 0,
+    pilot: Data | None = None,
 ) -> Power:
-    """The chance that ΔG² rejects `restricted` when `general` holds with the values `at`."""
-    return _Study(restricted, general, at, alpha, samples, seed).power(general.whole_sizes(n))
+    """The chance that ΔG² rejects `restricted` when `general` holds with the values `at`.
+
+    `pilot` is one sum that follows `general`. If its units are persons, so are those planned for.
+    """
+    study = _Study(restricted, general, at, alpha, samples, seed, pilot)
+    return study.power(general.whole_sizes(n))
 
 
 def sample_size(
@@ -124,11 +163,12 @@ def sample_size(
     alpha: float = 0.05,
     samples: int | None = None,
     seed: int = 0,
+    pilot: Data | None = None,
 ) -> Power:
     """The smallest total N with this power, shared among the trees in the proportions of `n`."""
     check_probability(power, "the power")
     study, weights = (
-        _Study(restricted, general, at, alpha, samples, seed),
+        _Study(restricted, general, at, alpha, samples, seed, pilot),
         np.array(general.sizes(n), dtype=float),
     )
     if not weights.any():
@@ -151,6 +191,7 @@ def sample_size(
             "or so nearly that billions of observations would not show it",
             help="give values that violate it",
         )
+    effect /= study.design_effect(expected)
 
     def approximate_total(wanted: float) -> int:
         totals = range(math.ceil(_MOST_NONCENTRALITY / min(effect, 1)))

@@ -14,8 +14,9 @@ from mptalg.core.counts import Data
 from mptalg.core.evidence import Verdict
 from mptalg.core.model import Model
 from mptalg.errors import MptError, UnavailableError
-from mptalg.inference import sparse
+from mptalg.inference import sparse, tangents
 from mptalg.inference.fitting import Fits, fit
+from mptalg.inference.spread import DesignEffect, Spread
 
 # Two statistics are equal if they differ by less than this share of the larger, or of 1. The
 # fitter is more precise than that, and different data sets are almost never as close.
@@ -80,11 +81,39 @@ class Ratio:
         return np.where(self.df > 0, tail, np.nan)
 
     @cached_property
+    def _at_null(self) -> Fits:
+        """The fitted null, as a point of the general model."""
+        general = self.outer.model
+        expected = self.inner.expected[:, alignment(self.inner.model, general)]
+        return fit(general, Data.of(general, expected))
+
+    @cached_property
+    def design_effects(self) -> dict[int, DesignEffect]:
+        """On ΔG², for the data sets whose units are persons."""
+        return {k: self.design_effect(k, spread) for k, spread in self.inner.spreads.items()}
+
+    def design_effect(self, row: int, spread: Spread) -> DesignEffect:
+        """In the directions that the general model adds to the restricted one at the fitted null.
+
+        If there are none, as under an order, it is in the direction from one fit to the other.
+        """
+        inner, order = self.inner, alignment(self.outer.model, self.inner.model)
+        own, general = (
+            tangents.tangent_space(x.likelihood, x.optimum.theta[row], x.n[row], x.rank[row])
+            for x in (inner, self._at_null)
+        )
+        if self.df[row] > 0:
+            added = general[order] - own @ (own.T @ general[order])
+        else:
+            added = np.sqrt(self.outer.expected[row, order, None])
+            added -= np.sqrt(inner.expected[row, :, None])
+        directions = tangents.basis(added, max(self.df[row], 1))
+        return spread.about(inner.probabilities[row]).along(directions)
+
+    @cached_property
     def objections(self) -> dict[str, Flags]:
         """Each reason to distrust the chi-square, with the data sets that it applies to."""
-        inner, general = self.inner, self.outer.model
-        expected = inner.expected[:, alignment(inner.model, general)]
-        at_null = fit(general, Data.of(general, expected))
+        inner, at_null = self.inner, self._at_null
         excess = [
             sparse.excess_cumulants(fits.likelihood, fits.optimum.theta, fits.n)[:, 0]
             for fits in (inner, at_null)

@@ -1,9 +1,10 @@
-"""Simulated data, the bootstrap, and tests between nested models."""
+"""Simulated data and the bootstrap."""
 
 from __future__ import annotations
 
 import functools
 import itertools
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -13,16 +14,19 @@ import attrs
 import numpy as np
 
 from mptalg.core import exact, work
-from mptalg.core.alignment import alignment
 from mptalg.core.arrays import Flags, Floats
-from mptalg.core.checks import check_choice, check_probability, check_samples, generator
+from mptalg.core.checks import check_choice, check_samples, generator
 from mptalg.core.counts import Data
 from mptalg.core.model import Model, Sizes
-from mptalg.core.results import Row, Table, Tabular
+from mptalg.core.results import Row, Tabular
 from mptalg.errors import listing
-from mptalg.inference.fitting import ByParameter, Fits, fit
-from mptalg.inference.ratio import Ratio, at_least, require_nested
+from mptalg.inference.by_parameter import ByParameter
+from mptalg.inference.estimates import normal_quantile
+from mptalg.inference.fitting import Fits, fit
+from mptalg.inference.ratio import Ratio, at_least
+from mptalg.inference.sources import Resampled, Source, Sums, Trials
 from mptalg.inference.sparse import chi_square_tail
+from mptalg.inference.spread import DesignEffect
 from mptalg.numeric.fit.optimum import Likelihood
 
 SAMPLES = 1000
@@ -46,8 +50,7 @@ def simulate(model: Model, at: exact.Point, n: Sizes, rows: int = 1, seed: int =
 
 
 class _Batch(NamedTuple):
-    p: Floats
-    sizes: tuple[int, ...]
+    source: Source
     near: Floats | None
     rows: int
     seed: int
@@ -60,26 +63,29 @@ class Replicates(NamedTuple):
 
 
 def _replicate(model: Model, general: Model | None, batch: _Batch) -> Replicates:
-    p = np.broadcast_to(batch.p, (batch.rows, len(batch.p)))
-    data = Data.of(model, Likelihood(model).draw(p, batch.sizes, np.random.default_rng(batch.seed)))
+    rng = np.random.default_rng(batch.seed)
+    data = Data.of(model, batch.source.draw(Likelihood(model), batch.rows, rng))
     fits = fit(model, data, batch.near)
     estimates = np.empty((batch.rows, 0)) if batch.near is None else fits.free_estimates
-    if general is None:
-        return Replicates(fits.g2, fits.converged, estimates)
-    ratio = Ratio(fits, fit(general, data.reordered(model, general)))
-    return Replicates(ratio.delta_g2, ratio.converged, estimates)
+    statistic, converged = fits.g2, fits.converged
+    if general is not None:
+        ratio = Ratio(fits, fit(general, data.reordered(model, general)))
+        statistic, converged = ratio.delta_g2, ratio.converged
+    if isinstance(batch.source, Sums):
+        statistic = batch.source.studentized(statistic, rng)
+    return Replicates(statistic, converged, estimates)
 
 
 def replicates(
     likelihood: Likelihood,
     general: Model | None,
-    sources: Sequence[tuple[Floats, Sizes]],
+    sources: Sequence[Source],
     samples: int,
     rng: np.random.Generator,
     executor: Executor | None = None,
     near: Floats | None = None,
 ) -> Iterator[Replicates]:
-    """For each source of (probabilities, sizes): G², or ΔG² to `general`, and the estimates.
+    """For each source: G², or ΔG² to `general`, and the estimates.
 
     Estimates come only with a row of `near` for each source, which picks among twins.
     """
@@ -88,13 +94,14 @@ def replicates(
     parts = work.slices(
         samples, int(np.clip(_BATCH_COST / likelihood.cost, _LEAST_BATCH, _MOST_BATCH))
     )
-    designs = [
-        (p, model.whole_sizes(sizes), None if near is None else near[k])
-        for k, (p, sizes) in enumerate(sources)
-    ]
     batches = (
-        _Batch(*design, part.stop - part.start, int(rng.integers(2**63)))
-        for design in designs
+        _Batch(
+            source,
+            None if near is None else near[k],
+            part.stop - part.start,
+            int(rng.integers(2**63)),
+        )
+        for k, source in enumerate(sources)
         for part in parts
     )
     job = functools.partial(_replicate, model, general)
@@ -103,9 +110,25 @@ def replicates(
         yield Replicates(*map(np.concatenate, zip(*(next(results) for _ in parts))))
 
 
-def _sources(fits: Fits, kind: str, rows: Sequence[int]) -> list[tuple[Floats, Sizes]]:
-    shares = fits.probabilities if kind == "parametric" else fits.counts
-    return [(shares[k], fits.n[k].round(9).tolist()) for k in rows]
+def source_of(
+    fits: Fits,
+    row: int,
+    kind: str,
+    effect: DesignEffect | None = None,
+    probabilities: Floats | None = None,
+) -> Source:
+    """Samples like one data set, at its fitted `probabilities` or at others.
+
+    `effect` is that on a statistic whose null distribution they are to give.
+    """
+    fitted = fits.probabilities[row] if probabilities is None else probabilities
+    if row not in fits.spreads:
+        sizes = fits.model.whole_sizes(fits.n[row].round(9).tolist())
+        return Trials(fitted if kind == "parametric" else fits.counts[row], sizes)
+    if kind != "parametric":
+        return Resampled(fits.behind[row])
+    error_df = effect.error_df if effect else math.inf
+    return Sums(fits.spreads[row].about(fitted), fits.n[row], error_df)
 
 
 class Tally(NamedTuple):
@@ -150,19 +173,23 @@ class Bootstrap(Tabular):
     standard_errors: ByParameter
     intervals: ByParameter
     """Percentile intervals. On a boundary they are too narrow, and the profile's stand in."""
+    covariance: Floats
+    """For each data set, the matrix of the samples' estimates."""
     profiled: Flags
-    """For each data set and free parameter, whether its interval is the profile's."""
+    """For each data set and name, whether its interval is the profile's."""
 
     @property
     def p(self) -> Floats:
         """Of G². It always comes from samples of the fitted model, which is the null hypothesis."""
         return np.array([tally.p for tally in self.tallies])
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self, covariance: bool = False) -> Iterator[Row]:
         plain = chi_square_tail(self.fits.g2, np.where(self.fits.df > 0, self.fits.df, np.nan))
+        tied = dict(self.fits.model.constraints.equalities)
         for k, (row, tally) in enumerate(zip(self.fits.rows(), self.tallies)):
             notes = [note for note in row.pop("notes") if "bootstrap" not in note]
-            if names := list(itertools.compress(self.fits.model.parameters, self.profiled[k])):
+            profiled = itertools.compress(self.intervals.names, self.profiled[k])
+            if names := [name for name in profiled if name not in tied]:
                 notes.append(
                     f"without a standard error, so with a profile interval: {listing(names)}"
                 )
@@ -170,6 +197,10 @@ class Bootstrap(Tabular):
             yield {
                 **row,
                 "intervals": self.intervals[k],
+                "level": self.fits.level,
+                **(
+                    {"covariance": self.fits.named_matrix(self.covariance[k])} if covariance else {}
+                ),
                 "bootstrap": self.kind,
                 "samples": self.samples,
                 "as_extreme": tally.as_extreme,
@@ -182,101 +213,67 @@ def bootstrap(
     fits: Fits,
     samples: int = SAMPLES,
     kind: str = "parametric",
-    level: float = 0.95,
     seed: int = 0,
     executor: Executor | None = None,
 ) -> Bootstrap:
     check_choice(kind, KINDS, "kind of bootstrap")
-    check_probability(level, "the level")
-    rng, rows = generator(seed), range(len(fits))
+    rng, rows, level = generator(seed), range(len(fits)), fits.level
 
     def draws(kind: str, near: Floats | None) -> Iterator[Replicates]:
-        sources = _sources(fits, kind, rows)
+        sources = [source_of(fits, k, kind, fits.design_effects.get(k)) for k in rows]
         return replicates(fits.likelihood, None, sources, samples, rng, executor, near)
 
-    tallies, errors, limits = [], [], []
+    tallies, errors, limits, matrices = [], [], [], []
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # All-NaN columns.
         for observed, drawn in zip(fits.g2, draws(kind, fits.optimum.theta)):
             tallies.append(Tally.of(drawn, observed))
-            errors.append(np.nanstd(drawn.estimates, axis=0, ddof=1))
-            ends = np.nanquantile(drawn.estimates, [(1 - level) / 2, (1 + level) / 2], axis=0)
+            values = fits.quantities.values(drawn.estimates)
+            errors.append(np.nanstd(values, axis=0, ddof=1))
+            matrices.append(_covariance(values))
+            # Between two infinite ratios there is nothing to interpolate.
+            ends = np.nanquantile(
+                values,
+                [(1 - level) / 2, (1 + level) / 2],
+                axis=0,
+                method="nearest" if np.isinf(values).any() else "linear",
+            )
             limits.append(ends.T.reshape(-1, 2))
     if kind != "parametric":
         tallies = list(map(Tally.of, draws("parametric", None), fits.g2))
-    profiled = np.isnan(fits.free_standard_errors)
-    intervals = np.array(limits)
+    profiled, intervals = np.isnan(fits.standard_errors.array), _widened(fits, np.array(limits))
     if profiled.any():
-        intervals[profiled] = fits.free_intervals(level)[profiled]
-    named_errors = fits.by_name(np.where(profiled, np.nan, errors), fixed=0)
-    return Bootstrap(fits, kind, samples, tallies, named_errors, fits.by_name(intervals), profiled)
-
-
-def likelihood_ratio(
-    restricted: Model,
-    general: Model,
-    data: Data,
-    samples: int | None = None,
-    kind: str = "parametric",
-    seed: int = 0,
-    executor: Executor | None = None,
-) -> Table:
-    """ΔG² of each data set, which follows `restricted`.
-
-    p comes from the chi-square where that is valid, and otherwise, or if `samples` is given, from
-    the bootstrap. Then the row also has a 95% interval of ΔG² from samples of the given kind.
-    """
-    check_choice(kind, KINDS, "kind of bootstrap")
-    require_nested(restricted, general)
-    ratio, rng = Ratio.of(restricted, general, data), generator(seed)
-    asked, count = (
-        samples is not None or kind != "parametric",
-        SAMPLES if samples is None else samples,
+        intervals[profiled] = fits.intervals.array[profiled]
+    names, fixed = fits.quantities.names, ~fits.quantities.uses.any(axis=1)
+    return Bootstrap(
+        fits,
+        kind,
+        samples,
+        tallies,
+        ByParameter(names, np.where(profiled, np.nan, np.where(fixed, 0, errors))),
+        ByParameter(names, intervals),
+        np.where(profiled[:, :, None] | profiled[:, None, :], np.nan, matrices),
+        profiled,
     )
-    entries: list[Row] = [
-        {
-            "model": restricted.name,
-            "against": general.name,
-            **about,
-            "delta_g2": delta_g2,
-            "df": df,
-            "p": p,
-            "method": "chi-square",
-            "chi_square_p": p,
-            "samples": None,
-            "as_extreme": None,
-            "reason": None,
-            "notes": () if converged else ("a fit did not converge, so ΔG² and p may be wrong",),
-        }
-        for about, delta_g2, df, p, converged in zip(
-            data.descriptions(),
-            ratio.delta_g2.tolist(),
-            ratio.df.tolist(),
-            ratio.chi_square_p.tolist(),
-            ratio.converged,
-        )
-    ]
 
-    def draws(sources: Sequence[tuple[Floats, Sizes]]) -> Iterator[Replicates]:
-        return replicates(ratio.inner.likelihood, general, sources, count, rng, executor)
 
-    rows = np.flatnonzero((asked | ratio.needs_bootstrap) & ~np.isnan(ratio.delta_g2)).tolist()
-    for k, null in zip(rows, draws(_sources(ratio.inner, "parametric", rows))):
-        tally = Tally.of(null, ratio.delta_g2[k])
-        entries[k].update(
-            p=tally.p,
-            method="bootstrap",
-            samples=count,
-            as_extreme=tally.as_extreme,
-            reason=ratio.objection(k) or "it was asked for",
-            notes=(*entries[k]["notes"], *tally.notes),
-        )
-    if asked:
-        order = alignment(general, restricted)
-        sources = [
-            (shares[order], ratio.inner.n[k].tolist())
-            for k, (shares, _) in zip(rows, _sources(ratio.outer, kind, rows))
-        ]
-        for k, drawn in zip(rows, draws(sources)):
-            ends = np.quantile(drawn.statistic, [0.025, 0.975], method="nearest")
-            entries[k]["intervals"] = {"delta_g2": ends.tolist()}
-    return Table(entries)
+def _covariance(values: Floats) -> Floats:
+    """Of each pair of columns, over the rows in which both are known."""
+    known = (~np.isnan(values)).astype(np.float64)
+    centred = np.where(known, values - np.nanmean(values, axis=0), 0)
+    return np.asarray(centred.T @ centred / (known.T @ known - 1))
+
+
+def _widened(fits: Fits, limits: Floats) -> Floats:
+    """From normal quantiles to those of t, since a few persons only estimate their variance."""
+    if not (rows := list(fits.spreads)):
+        return limits
+    factor = fits.error_quantiles(fits.level)[rows] / normal_quantile(fits.level)
+    centre, region = fits.estimates.array[rows, :, None], fits.likelihood.region
+    with np.errstate(invalid="ignore"):
+        limits[rows] = centre + (limits[rows] - centre) * factor[:, :, None]
+    ranges = dict(zip(fits.model.parameters, zip(region.low, region.high)))
+    for k, name in enumerate(fits.quantities.parameters):
+        meaning = fits.model.constraints.meaning(name)
+        low, high = ranges[meaning] if isinstance(meaning, str) else (0, 1)
+        limits[:, k] = limits[:, k].clip(low, high)
+    return limits

@@ -21,6 +21,8 @@ _TEST_RATES = 0.01, 0.075
 # A matched curve with fewer degrees of freedom shows that a few cells carry G². Its steps are
 # then too coarse for a smooth curve, which may raise p but not lower it.
 _LEAST_SHAPE = 3.5
+# Below this share of its df, the mean of G² comes from so few counts that it cannot scale G².
+_LEAST_INFLATION = 0.5
 # Keeps the cumulants of a table that cannot vary away from 0.
 _EPSILON = 1e-9
 # The expected counts that are tabulated. Smaller ones add nothing, and larger are asymptotic.
@@ -97,6 +99,11 @@ def excess_cumulants(likelihood: Likelihood, theta: Floats, sizes: Floats) -> Fl
     return excess
 
 
+def inflation(excess: float, df: int) -> float:
+    """The mean of G² over its df. A table that hardly varies must not make G² look large."""
+    return max(1 + excess / df, _LEAST_INFLATION)
+
+
 def _quantile(df: Floats | Ints, rate: float) -> Floats:
     """What a chi-square exceeds at this rate, after Wilson and Hilferty: quick, and near enough."""
     spread = 2 / 9 / df
@@ -106,7 +113,11 @@ def _quantile(df: Floats | Ints, rate: float) -> Floats:
 
 def tail_of_fit(likelihood: Likelihood, theta: Floats, sizes: Floats, g2: Floats, df: Ints) -> Tail:
     """From the chi-square, or from one shifted and scaled to the cumulants of G². df is above 0."""
-    cumulants = excess_cumulants(likelihood, theta, sizes) + df[:, None] * _CHI_SQUARE
+    return matched_tail(excess_cumulants(likelihood, theta, sizes), g2, df)
+
+
+def matched_tail(excess: Floats, g2: Floats, df: Ints) -> Tail:
+    cumulants = excess + df[:, None] * _CHI_SQUARE
     mean, variance, third = np.maximum(cumulants, _EPSILON).T
     # No curve may start below 0, as G² cannot.
     scale = np.maximum(third / (4 * variance), variance / (2 * mean))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from fractions import Fraction
 
 from mptalg.core import limits
-from mptalg.core.derived import Derived, Operation, Step
+from mptalg.core.derived import Derived, Operation, Quantities, Step
 from mptalg.core.model import Model
 from mptalg.core.recursion import Steps, deeper, finish
 from mptalg.errors import MptError, Source, Span, located, suggestion
@@ -20,7 +20,7 @@ _LARGEST = Fraction(10) ** 300
 
 def read_derived(sources: Iterable[Source], model: Model) -> list[Derived]:
     """Each may use every parameter name of the model, and the quantities before it."""
-    known, found = list(model.written_parameters), []
+    known, found = list(Quantities(model).parameters), []
     for source in sources:
         whole = Span(source, 0, len(source.text))
         if "=" not in source.text:

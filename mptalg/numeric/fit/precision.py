@@ -136,7 +136,8 @@ def precision(likelihood: Likelihood, counts: Floats, best: Optimum, trading: Fl
     if len(coupled):
         if pressed.any():
             _add_walls(hessian, likelihood, counts, theta, pressed, stiffness)
-        variance[:, coupled] = spread = _variances(hessian, scale)
+        # Along a ridge, rounding decides the sign.
+        variance[:, coupled] = spread = abs(_inverse(hessian, scale).diagonal(axis1=1, axis2=2))
         flat[:, coupled] = spread * scale > _FLAT
     undetermined |= trading & ~(bounded & trading).any(axis=1, keepdims=True)
     suspect = (flat | trading | (flat.any(axis=1, keepdims=True) & bounded)) & ~undetermined
@@ -145,6 +146,19 @@ def precision(likelihood: Likelihood, counts: Floats, best: Optimum, trading: Fl
         undetermined |= movable
     standard_error = np.where(undetermined | bounded | flat, np.nan, np.sqrt(variance))
     return Precision(~undetermined, standard_error, pressed, doubtful)
+
+
+def covariance(likelihood: Likelihood, counts: Floats, best: Optimum, pressed: Flags) -> Floats:
+    """The inverse of the observed information, for the estimates that have a standard error."""
+    theta, coupled, each = best.theta, likelihood.coupled, np.arange(best.theta.shape[1])
+    scale = likelihood.resolution(counts).scale[:, None]
+    _, diagonal, hessian = likelihood.curvature(counts, theta, coupled)
+    inverse = np.zeros((*theta.shape, len(each)))
+    inverse[:, each, each] = 1 / np.maximum(diagonal, _LEAST_CURVATURE)
+    if len(coupled):
+        _add_walls(hessian, likelihood, counts, theta, pressed, np.maximum(abs(diagonal), scale))
+        inverse[:, coupled[:, None], coupled] = _inverse(hessian, scale)
+    return inverse
 
 
 # A wall is this many times as stiff as its parameters, which changes other variances by as little.
@@ -175,14 +189,13 @@ def _add_walls(
 _RIDGE, _RIDGE_OF_DIAGONAL = 1e-10, 1e-15
 
 
-def _variances(hessian: Floats, scale: Floats) -> Floats:
-    """The diagonal of the inverse, in size: along a ridge, rounding decides the sign."""
+def _inverse(hessian: Floats, scale: Floats) -> Floats:
     each = np.arange(hessian.shape[1])
     ridge = _RIDGE * scale + _RIDGE_OF_DIAGONAL * np.abs(hessian[:, each, each])
     while True:
         hessian[:, each, each] += ridge
         try:
-            return np.asarray(abs(np.linalg.inv(hessian)[:, each, each]))
+            return np.asarray(np.linalg.inv(hessian))
         except np.linalg.LinAlgError:  # The ridge happened to cancel a rounding error.
             ridge *= 2
 

@@ -60,11 +60,11 @@ def profile_intervals(
     likelihood: Likelihood,
     counts: Floats,
     best: Optimum,
-    z: float,
+    z: Floats,
     parameters: Sequence[int],
     starts: int = 0,
 ) -> Intervals:
-    """For each row and parameter, the least and greatest value whose deviance is within z²."""
+    """For each row and parameter, the least and greatest value whose deviance is within its z²."""
     ends = _Ends(likelihood, counts, best, z, parameters)
     pending = np.arange(len(ends.s))
     for _ in range(_MOST_PEAKS):
@@ -92,12 +92,12 @@ class _Ends:
         likelihood: Likelihood,
         counts: Floats,
         best: Optimum,
-        z: float,
+        z: Floats,
         parameters: Sequence[int],
     ) -> None:
         grid = np.meshgrid(np.arange(len(counts)), parameters, [-1, 1], indexing="ij")
         row, self.s, self.side = (axis.ravel() for axis in grid)
-        self.likelihood, self.counts, self.z = likelihood, counts[row], z
+        self.likelihood, self.counts, self.z = likelihood, counts[row], z.repeat(2)
         self.kernel, self.g2 = best.kernel[row], likelihood.g2(counts, best)[row]
         self.origin = angle(best.theta[row, self.s])
         region = likelihood.region
@@ -105,7 +105,7 @@ class _Ends:
         last = self.bound - self.side * (_ROOM * self.bound + _ROOM_AT_ZERO)
         self.span = np.maximum(self.side * (angle(last) - self.origin), 0)
         # A binomial's standard error in the angle is 1/(π√N); a quarter of N informs a typical one.
-        self.first_step = z / (np.pi * np.sqrt(self.counts.sum(axis=1) / 4 + 1))
+        self.first_step = self.z / (np.pi * np.sqrt(self.counts.sum(axis=1) / 4 + 1))
         self.witness = best.theta[row]
         self.inner, self.inner_root = np.zeros((2, len(row)))
         """The distance of the witness, and the root of its deviance."""
@@ -129,7 +129,7 @@ class _Ends:
         root = np.sqrt(np.maximum(loss, 0))
         reached = side * (angle(found.theta[np.arange(len(s)), s]) - origin)
         reached = np.maximum(reached, distance)
-        inside = root < self.z + _ACCURACY
+        inside = root < self.z[which] + _ACCURACY
         self.witness[which[inside]] = found.theta[inside]
         self.inner[which[inside]], self.inner_root[which[inside]] = reached[inside], root[inside]
         return reached, root, found.converged
@@ -144,18 +144,19 @@ class _Ends:
             if not len(which):
                 break
             reached, root, _ = self._try(which, here, Search(0))
-            inside, inner = root < self.z + _ACCURACY, self.inner[which]
+            z = self.z[which]
+            inside, inner = root < z + _ACCURACY, self.inner[which]
             # A witness past the bracket shows that the climb which failed there was only local.
             outer = np.where(inside, np.where(inner < outer, outer, np.inf), here)
             here = np.where(inside, reached, here)
-            self.end[which] = np.where(inside & (root > self.z - _ACCURACY), here, outer)
+            self.end[which] = np.where(inside & (root > z - _ACCURACY), here, outer)
             with np.errstate(divide="ignore", invalid="ignore"):
-                secant = here + (self.z - root) * (here - last) / (root - last_root)
+                secant = here + (z - root) * (here - last) / (root - last_root)
             trusted = (inner < secant) & (secant < outer) & (step < _SECANT_STEPS)
             following = np.where(trusted, secant, (inner + outer) / 2)
             farthest = np.minimum(_GROWTH * (inner + self.first_step[which]), self.span[which])
             going = (
-                (np.abs(root - self.z) >= _ACCURACY)
+                (np.abs(root - z) >= _ACCURACY)
                 & (inner < (1 - _JUMP) * outer)
                 & (inner < self.span[which])
             )
@@ -170,6 +171,8 @@ class _Ends:
         angles = angle(self.witness).reshape(rows, each, -1)
         row, ends = np.arange(len(self.s)) // each, np.arange(len(self.s))
         distances = self.side[:, None] * (angles[row, :, self.s] - self.origin[:, None])
+        # A witness of an end with a larger z may fit too badly for this one.
+        distances[self.inner_root.reshape(rows, each)[row] >= self.z[:, None] + _ACCURACY] = 0
         farthest = distances.argmax(axis=1)
         distance, donor = distances[ends, farthest], row * each + farthest
         overtaken = (distance > (1 + _CLEARLY) * self.end) & (self.inner < self.span)
@@ -184,9 +187,9 @@ class _Ends:
         if not len(which) or not len(self.likelihood.coupled):
             return np.empty(0, np.int64)
         effort = _EFFORT_IF_COSTLY if self.likelihood.climb_cost > _COSTLY_CLIMB else _EFFORT
-        enough = self.kernel[which] - (self.z - _CLEARLY) ** 2 / 2
+        enough = self.kernel[which] - (self.z[which] - _CLEARLY) ** 2 / 2
         search = Search(effort, enough=enough, starts=starts)
         _, root, converged = self._try(which, self.end[which], search)
-        moved = root < self.z - _CLEARLY
+        moved = root < self.z[which] - _CLEARLY
         self.converged[which[~moved & ~converged]] = False
         return np.compress(moved, which)
