@@ -22,11 +22,11 @@ def where(model: Model, relations: Iterable[Relation]) -> Model:
     """The model with further constraints."""
     relations = list(relations)
     require_parameters(model, relations)
-    return attrs.evolve(model, constraints=solve(model.constraints.relations() + relations))
+    return attrs.evolve(model, constraints=model.constraints.adding(relations))
 
 
 def require_parameters(model: Model, relations: Iterable[Relation]) -> None:
-    known = set(model.written_parameters)
+    known = set(model.known_parameters)
     unknown = {
         name: Diagnostic(
             f"the model has no parameter `{name}`",
@@ -256,8 +256,9 @@ def _grow(nodes: Nodes, below: Callable[[str], Nodes]) -> Nodes:
 def _united(parts: Sequence[Model], loose: Iterable[str] = ()) -> Constraints:
     """The constraints of all parts, which must agree on every name that one ties or fixes."""
     distinct = list(dict.fromkeys(part.constraints for part in parts))
+    aliases = {x: formula for part in parts for x, formula in part.constraints.aliases.items()}
     if not any(distinct):
-        return Constraints()
+        return Constraints(aliases=aliases)
     users: dict[str, set[Constraints]] = {name: {Constraints()} for name in loose}
     for part in parts:
         for name in part.written_parameters:
@@ -273,4 +274,5 @@ def _united(parts: Sequence[Model], loose: Iterable[str] = ()) -> Constraints:
                         help="constrain the whole after joining, "
                         "or rename the parameter in one part",
                     )
-    return solve(relation for constraints in distinct for relation in constraints.relations())
+    relations = (relation for constraints in distinct for relation in constraints.relations())
+    return solve(relations).with_aliases(aliases)

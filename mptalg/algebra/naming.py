@@ -113,7 +113,7 @@ def _shared(model: Model, share: Sequence[str], vary: Sequence[str] | None) -> s
     """The parameters that all conditions have in common."""
     if share and vary is not None:
         raise MptError("give `share` or `vary`, not both", help="each implies the other")
-    known = set(model.written_parameters)
+    known = set(model.known_parameters)
     for name in vary or share:
         if name not in known:
             raise MptError(
@@ -125,7 +125,7 @@ def _shared(model: Model, share: Sequence[str], vary: Sequence[str] | None) -> s
     if vary is None:
         return listed
     # What is tied to a varying parameter, or computed from one, varies with it.
-    bound = model.constraints.bound_names
+    bound = {*model.constraints.bound_names, *model.constraints.aliases}
     return {x for x in known - listed if x not in bound or listed.isdisjoint(ingredients(x))}
 
 
@@ -153,7 +153,12 @@ def conditions(
     ]
     require_distinct([tree.name for tree in trees], "tree")
     relations = [r for suffix in names for r in model.constraints.renamed(naming(suffix))]
-    return Model(tuple(trees), model.labels, solve(relations))
+    aliases = {
+        name: formula
+        for suffix in names
+        for name, formula in model.constraints.renamed_aliases(naming(suffix)).items()
+    }
+    return Model(tuple(trees), model.labels, solve(relations).with_aliases(aliases))
 
 
 def rename(model: Model, rules: Iterable[tuple[str, str]]) -> Model:
@@ -168,6 +173,7 @@ def rename(model: Model, rules: Iterable[tuple[str, str]]) -> Model:
     changes: dict[str, dict[str, str]] = {kind: {} for kind in kinds}
     for old, new in rules:
         meant = [kind for kind, known in kinds.items() if old in known]
+        meant = meant or (["parameter"] if old in model.constraints.aliases else [])
         if not meant:
             known = [*model.written_parameters, *model.labels, *model.layout]
             raise MptError(f"the model has no `{old}`", help=suggestion(old, known, "names"))
@@ -192,4 +198,6 @@ def _renamed(model: Model, parameters: Mapping[str, str], trees: Mapping[str, st
     require_distinct(map(parameter, model.written_parameters), "parameter")
     new = [Tree(trees.get(t.name, t.name), substitute(t.nodes, parameter)) for t in model.trees]
     require_distinct([tree.name for tree in new], "tree")
-    return Model(tuple(new), model.labels, solve(model.constraints.renamed(parameter)))
+    constraints = solve(model.constraints.renamed(parameter))
+    aliases = model.constraints.renamed_aliases(parameter)
+    return Model(tuple(new), model.labels, constraints.with_aliases(aliases))

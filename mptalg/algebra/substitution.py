@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import attrs
 
 from mptalg.algebra.compose import require_distinct
-from mptalg.core.constraints import Relation, solve
+from mptalg.core.constraints import Relation
 from mptalg.core.formula import Formula, meaning_of
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Polynomial
@@ -16,7 +16,7 @@ from mptalg.errors import MptError, suggestion
 
 def substitute(model: Model, rules: Iterable[tuple[str, Polynomial]]) -> Model:
     """Each named parameter becomes its polynomial, in which new names are new parameters."""
-    rules, known = list(rules), set(model.written_parameters)
+    rules, known = list(rules), set(model.known_parameters)
     require_distinct([name for name, _ in rules], "formula")
     relations = []
     for name, terms in rules:
@@ -31,12 +31,4 @@ def substitute(model: Model, rules: Iterable[tuple[str, Polynomial]]) -> Model:
             f"the model has no parameter `{name}`",
             help=suggestion(name, model.written_parameters, "parameters"),
         )
-    return attrs.evolve(model, constraints=solve(model.constraints.relations() + relations))
-
-
-def without_formulas(model: Model) -> Model:
-    """The same model with its formulas written out in the trees, for formats that have none."""
-    if not model.constraints.definitions:
-        return model
-    constraints = model.constraints.on({x for tree in model.resolved for x in tree.parameters})
-    return attrs.evolve(model, trees=model.resolved, constraints=constraints)
+    return attrs.evolve(model, constraints=model.constraints.adding(relations))

@@ -14,7 +14,6 @@ from mptalg.core.formula import (
     Formula,
     Meaning,
     composed,
-    meaning_of,
     names_in,
     terms_of,
     with_meanings,
@@ -27,41 +26,33 @@ from mptalg.errors import MptError, listing
 def unorder(model: Model) -> Model:
     """The equivalent model without orders and bounds. θ gives way to `θ_rel`.
 
-    A name that was tied to θ, or whose formula uses it, gets a formula in the new parameters.
+    θ and the names that were tied to it stay usable, as aliases for what they now equal.
     """
-    constraints, replaced = model.constraints, _replacements(model)
+    constraints = model.constraints
+    steps = [(name, ends) for name, ends in _eliminations(constraints) if ends != UNIT]
+    require_distinct([*model.written_parameters, *(f"{x}_rel" for x, _ in steps)], "parameter")
+    replaced: dict[str, Meaning] = {}
 
     def meaning(name: str) -> Meaning:
         return replaced.get(name, name)
 
-    trees = tuple(Tree(tree.name, with_meanings(tree.nodes, meaning)) for tree in model.trees)
-    relations = [
-        Relation(name, "=", old)
-        if replaced.keys().isdisjoint(names_in(old))
-        else Relation(name, "=", meaning_of(composed(terms_of(old), meaning)))
-        for name, old in (*constraints.equalities, *constraints.definitions)
-        if name not in replaced
-    ]
-    return Model(trees, model.labels, solve(relations))
+    def restated(old: Meaning) -> Meaning:
+        if replaced.keys().isdisjoint(names_in(old)):
+            return old
+        return Formula(tuple(composed(terms_of(old), meaning)))
 
-
-def orders_as_formulas(model: Model) -> Model:
-    """As `unorder`, but θ keeps its place in the trees, with a formula in the new parameters."""
-    if not (replaced := _replacements(model)):
-        return model
-    kept = [relation for relation in model.constraints.relations() if relation.sign == "="]
-    formulas = [Relation(name, "=", formula) for name, formula in replaced.items()]
-    return Model(model.trees, model.labels, solve([*kept, *formulas]), model.name)
-
-
-def _replacements(model: Model) -> dict[str, Meaning]:
-    steps = [(name, ends) for name, ends in _eliminations(model.constraints) if ends != UNIT]
-    require_distinct([*model.written_parameters, *(f"{x}_rel" for x, _ in steps)], "parameter")
-    replaced: dict[str, Meaning] = {}
     for name, ends in reversed(steps):
-        low, high = (replaced.get(end, end) if isinstance(end, str) else end for end in ends)
+        low, high = (meaning(end) if isinstance(end, str) else end for end in ends)
         replaced[name] = Formula.of_choice(f"{name}_rel", high, low)
-    return replaced
+    for name, kept in constraints.equalities:
+        if isinstance(kept, str) and kept in constraints.ranges:
+            replaced[name] = meaning(kept)
+    trees = tuple(Tree(tree.name, with_meanings(tree.nodes, meaning)) for tree in model.trees)
+    equations = (*constraints.equalities, *constraints.definitions)
+    relations = [Relation(x, "=", restated(old)) for x, old in equations if x not in replaced]
+    aliases = {x: restated(old) for x, old in constraints.aliases.items()} | replaced
+    formulas = {x: Formula(tuple(terms_of(new))) for x, new in aliases.items()}
+    return Model(trees, model.labels, solve(relations).with_aliases(formulas))
 
 
 def _eliminations(constraints: Constraints) -> Iterator[tuple[str, tuple[Operand, Operand]]]:

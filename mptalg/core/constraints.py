@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias, TypeVar
 import attrs
 
 from mptalg.core import definitions
-from mptalg.core.formula import Formula, Meaning, composed, meaning_of, names_in
+from mptalg.core.formula import Formula, Meaning, composed, meaning_of, names_in, terms_of
 from mptalg.core.notation import meaning_text
 from mptalg.core.notation import number_text as number_text
 from mptalg.errors import MptError, Span, listing, located
@@ -49,6 +49,11 @@ class Constraints:
     bounds: tuple[tuple[str, Interval], ...] = ()
     definitions: tuple[tuple[str, Formula], ...] = ()
     """As written, so a formula may use tied, fixed and defined names."""
+    aliases: Mapping[str, Formula] = attrs.field(factory=dict, eq=False)
+    """What `unorder` made of the names that it took out of the trees.
+
+    They constrain nothing, and a name lapses when a new parameter takes it.
+    """
 
     def __bool__(self) -> bool:
         return bool(self.equalities or self.order or self.bounds or self.definitions)
@@ -76,13 +81,15 @@ class Constraints:
         return meanings
 
     def meaning(self, name: str) -> Meaning:
+        if name in self.aliases:
+            return meaning_of(composed(self.aliases[name].terms, self.meaning))
         return self.bound_names.get(name, name)
 
     @cached_property
     def _sources(self) -> Mapping[str, Sequence[str]]:
         ties = dict(self.equalities)
         sources = {x: names_in(meaning) for x, meaning in self.equalities}
-        for x, formula in self.definitions:
+        for x, formula in (*self.definitions, *self.aliases.items()):
             sources.setdefault(x, []).extend(formula.names)
             if isinstance(kept := ties.get(x), str):
                 sources.setdefault(kept, []).append(x)
@@ -111,6 +118,26 @@ class Constraints:
 
     def renamed(self, name: Callable[[str], str]) -> list[Relation]:
         return [relation.renamed(name) for relation in self.relations()]
+
+    def renamed_aliases(self, name: Callable[[str], str]) -> dict[str, Formula]:
+        return {name(x): formula.renamed(name) for x, formula in self.aliases.items()}
+
+    def with_aliases(self, aliases: Mapping[str, Formula]) -> Constraints:
+        return attrs.evolve(self, aliases=aliases) if aliases or self.aliases else self
+
+    def adding(self, relations: Iterable[Relation]) -> Constraints:
+        """These constraints and further ones, which may use the aliases."""
+
+        def spelt_out(side: Meaning) -> Meaning:
+            if self.aliases.keys().isdisjoint(names_in(side)):
+                return side
+            return meaning_of(composed(terms_of(side), lambda x: self.aliases.get(x, x)))
+
+        if self.aliases:
+            relations = [
+                r._replace(left=spelt_out(r.left), right=spelt_out(r.right)) for r in relations
+            ]
+        return solve([*self.relations(), *relations]).with_aliases(self.aliases)
 
     @cached_property
     def below(self) -> Mapping[str, Sequence[str]]:

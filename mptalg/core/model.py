@@ -42,6 +42,12 @@ class Model:
     """The cells as an .eqn file lists them, which a table without names may follow."""
 
     def __attrs_post_init__(self) -> None:
+        if aliases := self.constraints.aliases:
+            taken = set(self.written_parameters)
+            kept = {
+                x: f for x, f in aliases.items() if x not in taken and taken.issuperset(f.names)
+            }
+            object.__setattr__(self, "constraints", self.constraints.with_aliases(kept))
         limits.BRANCHES.check(self.size)
         limits.PARAMETERS.check(len(self.parameters))
         if self.constraints.definitions:
@@ -70,6 +76,11 @@ class Model:
         names = [name for tree in self.trees for name in tree.parameters]
         names += (name for _, formula in self.constraints.definitions for name in formula.names)
         return tuple(dict.fromkeys(names))
+
+    @property
+    def known_parameters(self) -> tuple[str, ...]:
+        """The names that constraints may use and results report: also those before `unorder`."""
+        return (*self.written_parameters, *self.constraints.aliases)
 
     @cached_property
     def parameters(self) -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from mptalg.errors import (
     located,
 )
 from mptalg.formats.files import lines_of
-from mptalg.formats.models import names
+from mptalg.formats.models import names, restrictions
 from mptalg.formats.models.lines import (
     Written,
 )
@@ -107,6 +107,7 @@ def _numbered_node(token: str) -> Node | None:
 
 
 def write_prefix(model: Model) -> Written:
+    model, replaced = restrictions.without_formulas(model)
     model, notes = names.portable(model, _lower_case, _upper_case)
     trees = [recovered(tree) for tree in model.trees]
     ordered = model.labels != natural_labels(trees)
@@ -115,7 +116,7 @@ def write_prefix(model: Model) -> Written:
         named = ordered or len(trees) > 1 or tree.name != MAIN
         text = prefix_text(tree.nodes)
         lines.append(f"{tree.name}: {text}" if named else text)
-    return Written(lines, constraint_texts(model, str), notes)
+    return Written(lines, constraint_texts(model, str), replaced + notes)
 
 
 def _lower_case(name: str) -> str:
