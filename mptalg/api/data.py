@@ -60,7 +60,7 @@ def read_study(
     understood.
     """
     data = read_counts(counts, models[0], **table)
-    known = dict.fromkeys(name for model in models for name in model.written_parameters)
+    known = dict.fromkeys(name for model in models for name in model.known_parameters)
     for name in data.shared:
         if name not in known:
             raise MptError(
@@ -78,7 +78,7 @@ def constrained(model: Model, relations: Iterable[Relation], data: Data) -> Mode
 
 
 def in_each_condition(model: Model, relations: Iterable[Relation], data: Data) -> list[Relation]:
-    known = set(model.written_parameters)
+    known = set(model.known_parameters)
     combinations = itertools.product(*(factor.names for factor in data.factors))
     suffixes = [names[k:] for names in combinations for k in range(len(names))]
     everywhere = []

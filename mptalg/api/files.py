@@ -95,7 +95,7 @@ def load_all(
     relations = relations_of(listed_texts(where), listed_paths(restrictions), "--where")
     if counts is None:
         refuse_without_counts(table)
-    known = {name for model in picked for name in model.written_parameters}
+    known = {name for model in picked for name in model.known_parameters}
     late = [
         relation
         for relation in relations

@@ -71,7 +71,7 @@ class Quantities:
     @property
     def parameters(self) -> tuple[str, ...]:
         """The model's own names, free or not."""
-        return self.model.written_parameters
+        return self.model.known_parameters
 
     @cached_property
     def names(self) -> tuple[str, ...]:

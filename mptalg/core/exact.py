@@ -35,10 +35,10 @@ def point_of(model: Model, values: Point) -> dict[str, Fraction]:
     point: dict[str, Fraction] = {}
     formulas: dict[str, tuple[Formula, Fraction]] = {}
     for name, value in values.items():
-        if name not in model.written_parameters:
+        if name not in model.known_parameters:
             raise MptError(
                 f"the model has no parameter `{name}`",
-                help=suggestion(name, model.written_parameters, "parameters"),
+                help=suggestion(name, model.known_parameters, "parameters"),
             )
         if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1:
             raise MptError(f"`{name}` must be a number between 0 and 1, not {value}")
