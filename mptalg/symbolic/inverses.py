@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 import attrs
 
+from mptalg.core import polynomial
 from mptalg.core.model import Model
 from mptalg.core.residues import SHORT, GenericPoint
 from mptalg.symbolic import checker
@@ -20,12 +21,12 @@ from mptalg.symbolic.certificates import Counted, Solved, Step
 from mptalg.symbolic.elimination import Elimination
 from mptalg.symbolic.formulas import Formula, Ratio, Variable, constant, variable, variables_of
 from mptalg.symbolic.interpolation import Samples, monomials
-from mptalg.symbolic.polynomials import CALL
+from mptalg.symbolic.polynomials import CALL, Ring
 from mptalg.symbolic.rank import entangled, generic_rank, gradients
 from mptalg.symbolic.roots import single_root
 from mptalg.symbolic.shortening import shortest_ratio
 from mptalg.symbolic.spans import circuits
-from mptalg.symbolic.windows import WIDTHS, Windows
+from mptalg.symbolic.windows import CONDITION, WIDTHS, Windows
 
 OPERATIONS = 10**8
 """For one model: a second or two. Each tree adds `_PER_TREE`, so that many conditions fit."""
@@ -263,18 +264,31 @@ class _Search:
 
     def run(self, methods: Sequence[Degrees | Eliminating]) -> Inverse:
         """After each success, the simple methods come again."""
-        complete = False
+        complete, trees = False, len(self.model.trees)
+        # Few trees give short formulas, but a whole condition at once saves failures.
+        widths = dict.fromkeys(min(w, trees) for w in (WIDTHS if self.short else (CONDITION, *WIDTHS)))
         with contextlib.suppress(OutOfBudget):
-            while self.unknown and any(
-                self._sweep(method, width)
-                for method in methods
-                for width, narrower in zip(WIDTHS, (0, *WIDTHS))
-                if narrower < len(self.model.trees)
+            while self.unknown and (
+                (not self.short and self._evident())
+                or any(self._sweep(method, width) for method in methods for width in widths)
             ):
                 pass
             widest = map(self._key, self.windows.of_width(WIDTHS[-1], self.unknown))
             complete = all(key in self._exhausted or not self._wanted[key] for key in widest)
         return _checked(self.model, self.steps, complete)
+
+    def _evident(self) -> bool:
+        """Probabilities with a single unknown, in which they are linear."""
+        before = len(self.steps)
+        self.budget.spend(CALL * len(self.model.equations))
+        for j, equation in enumerate(self.model.equations):
+            powers = {(x, a + b) for _, f in equation for x, a, b in f if x in self.unknown}
+            if len(powers) == 1 and (only := powers.pop())[1] == 1:
+                with contextlib.suppress(OutOfBudget):
+                    ring = Ring([*polynomial.names(equation), j], self.budget.part(_PER_TREE))
+                    if ring.derivative(relation := ring.expand(equation) - ring[j], only[0]):
+                        self._keep(Solved(only[0], ring.plain(relation)))
+        return len(self.steps) > before
 
     def _key(self, window: Sequence[int]) -> tuple[Sequence[int], tuple[str, ...]]:
         key = window, tuple(x for x in self.windows.parameters(window) if x in self.unknown)

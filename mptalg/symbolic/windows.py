@@ -10,7 +10,9 @@ from mptalg.symbolic.budget import Budget
 from mptalg.symbolic.polynomials import CALL
 
 WIDTHS = (1, 2, 3, 4, 6, 10, 32)
-"""Numbers of trees to take together. Designs most often have up to 4 in a condition."""
+"""Numbers of trees to take together."""
+CONDITION = 4
+"""Designs most often have up to so many trees in a condition."""
 
 
 class Windows:
