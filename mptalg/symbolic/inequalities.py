@@ -120,9 +120,9 @@ class _Search:
 
     def _always_signed(self, poly: Poly) -> bool:
         """Whether all coefficients have one sign once it is homogeneous in each tree."""
-        ring = self.ring
+        ring, present = self.ring, self.ring.degrees(poly).keys()
         for places in self.places:
-            if ring.degrees(poly).keys().isdisjoint(places):
+            if present.isdisjoint(places):
                 continue
             parts: dict[int, Poly] = {}
             for term in ring.plain(poly):

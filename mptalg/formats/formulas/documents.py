@@ -7,7 +7,7 @@ import string
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from mptalg.errors import MptError, printable
 from mptalg.formats.formulas.notation import MathNotation, Notation
@@ -81,34 +81,44 @@ def _markdown_text(text: str) -> str:
     )
 
 
-def markdown_document(models: Sequence[Formulas]) -> str:
-    def blocks(formulas: Formulas) -> Iterator[str]:
-        notation = MathNotation(formulas.model, formulas.sizes)
-        yield f"# Model {_markdown_text(printable(formulas.model.name))}"
-        for title, items in sections(formulas):
-            yield f"## {title}"
-            for item in items:
-                if isinstance(item, str):
-                    yield _prose(item, _markdown_text, "`{}`".format)
-                else:
-                    yield f"$$\n{_equation(item, notation)}\n$$"
+class _Markup(NamedTuple):
+    """How a format escapes text, and its templates."""
 
-    return "\n\n".join(block for formulas in models for block in blocks(formulas)) + "\n"
+    escape: Callable[[str], str]
+    name: Callable[[str], str]
+    title: str
+    section: str
+    formula: str
+
+
+_MARKDOWN = _Markup(_markdown_text, "`{}`".format, "# Model {}", "## {}", "$$\n{}\n$$")
+_LATEX = _Markup(
+    latex_text,
+    lambda name: rf"\texttt{{{latex_text(name)}}}",
+    r"\section*{{Model {}}}",
+    r"\subsection*{{{}}}",
+    r"\formula{{{}}}",
+)
+
+
+def _blocks(formulas: Formulas, markup: _Markup) -> Iterator[str]:
+    notation = MathNotation(formulas.model, formulas.sizes)
+    yield markup.title.format(markup.escape(printable(formulas.model.name)))
+    for title, items in sections(formulas):
+        yield markup.section.format(title)
+        for item in items:
+            if isinstance(item, str):
+                yield _prose(item, markup.escape, markup.name)
+            else:
+                yield markup.formula.format(_equation(item, notation))
+
+
+def markdown_document(models: Sequence[Formulas]) -> str:
+    return "\n\n".join(block for x in models for block in _blocks(x, _MARKDOWN)) + "\n"
 
 
 def latex_document(models: Sequence[Formulas]) -> str:
-    def blocks(formulas: Formulas) -> Iterator[str]:
-        notation = MathNotation(formulas.model, formulas.sizes)
-        yield rf"\section*{{Model {latex_text(formulas.model.name)}}}"
-        for title, items in sections(formulas):
-            yield rf"\subsection*{{{title}}}"
-            for item in items:
-                if isinstance(item, str):
-                    yield _prose(item, latex_text, lambda x: rf"\texttt{{{latex_text(x)}}}")
-                else:
-                    yield rf"\formula{{{_equation(item, notation)}}}"
-
-    body = "\n\n".join(block for formulas in models for block in blocks(formulas))
+    body = "\n\n".join(block for x in models for block in _blocks(x, _LATEX))
     letters = (_UNKNOWN_LETTER.format(c, ord(c)) for c in sorted(set(body)) if not c.isascii())
     return f"{_PREAMBLE}{''.join(letters)}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mptalg.core.model import Model
 from mptalg.errors import printable
@@ -24,6 +24,14 @@ _MATH = {
 _WIDEST_FRACTION = 64
 # The variable of a polynomial whose root is meant. A name of this spelling would be quoted.
 _UNKNOWN = "#"
+
+
+class _Side(NamedTuple):
+    """What stands above or below the bar of a fraction."""
+
+    number: list[str]
+    """Empty for 1."""
+    powers: list[tuple[Any, Any]]
 
 
 class Notation:
@@ -48,22 +56,14 @@ class Notation:
     def _term(self, term: Any) -> tuple[bool, str]:
         """Whether it has a minus sign, and its text without that."""
         number, factors = term.as_coeff_mul()
-        above = [str(abs(number.p))] if abs(number.p) != 1 else []
-        below = [str(number.q)] if number.q != 1 else []
+        upper, lower = (_Side([str(x)] if x != 1 else [], []) for x in (abs(number.p), number.q))
         powers = (x.as_base_exp() if x.is_Pow else (x, 1) for x in factors)
-        ordered = sorted(powers, key=lambda x: (not x[0].is_number, not x[0].is_Atom))
-        sides: list[list[tuple[Any, Any]]] = [[], []]
-        for base, k in ordered:
-            sides[1 if k < 0 else 0].append((base, abs(k)))
-        return bool(number < 0), self._fraction(above, sides[0], below, sides[1])
+        for base, k in sorted(powers, key=lambda x: (not x[0].is_number, not x[0].is_Atom)):
+            (lower if k < 0 else upper).powers.append((base, abs(k)))
+        return bool(number < 0), self._fraction(upper, lower)
 
-    def _fraction(
-        self,
-        number_above: Sequence[str],
-        above: Sequence[tuple[Any, Any]],
-        number_below: Sequence[str],
-        below: Sequence[tuple[Any, Any]],
-    ) -> str:
+    def _fraction(self, upper: _Side, lower: _Side) -> str:
+        (number_above, above), (number_below, below) = upper, lower
         top = "*".join([*number_above, *(self._power(*x) for x in above)]) or "1"
         bottom = [*number_below, *(self._power(*x) for x in below)]
         if len(bottom) > 1:
@@ -108,13 +108,8 @@ class MathNotation(Notation):
         uses = Counter([*own.values(), *self._names.values()])
         self._names |= {x: text if uses[text] == 1 else _italic(x) for x, text in own.items()}
 
-    def _fraction(
-        self,
-        number_above: Sequence[str],
-        above: Sequence[tuple[Any, Any]],
-        number_below: Sequence[str],
-        below: Sequence[tuple[Any, Any]],
-    ) -> str:
+    def _fraction(self, upper: _Side, lower: _Side) -> str:
+        (number_above, above), (number_below, below) = upper, lower
         wide = any(
             sum(len(self._plain._power(*x)) + 1 for x in side) > _WIDEST_FRACTION
             for side in (above, below)
