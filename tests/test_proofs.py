@@ -182,6 +182,16 @@ def test_check_names_where_identification_is_lost():
         assert deficient == (constraint in found.lost_on)
 
 
+def test_losses_are_named_in_each_of_many_conditions():
+    trees = (
+        f"tree old{k} = D{k} ? H : g{k} ? H : M  tree new{k} = D{k} ? C : g{k} ? F : C"
+        for k in range(40)
+    )
+    found = mptalg.check(parse(f"{{ {' '.join(trees)} }} where g0 < g1"))
+    assert found.lost_on == tuple(f"D{k} = 1" for k in range(40))
+    assert found.explanation()[1].endswith("D15 = 1; and 24 more")
+
+
 def test_a_second_root_that_always_lies_outside_is_no_twin():
     found = mptalg.check(parse(RATINGS))
     assert found.identified and found.evidence == "proved" and "r2 = q2" in found.lost_on

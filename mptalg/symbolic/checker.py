@@ -348,17 +348,16 @@ def refutes_nesting(inner: Model, outer: Model, proof: c.NonNesting) -> None:
             _require(value_at(case.polynomial, values) == case.value < 0)
             _require(ring.expand(case.polynomial) == ring.positive(case.sign, assumed))
         return
+    _fixed(outer, [step for step in proof.reason.steps if isinstance(step, c.Counted)])
+    shares = dict(zip(outer.cells, p))
     for step in proof.reason.steps:
         if isinstance(step, c.Counted):
-            _fixed(outer, [step])
-            own = (
-                k for k, (tree, _) in enumerate(outer.cells) if tree == outer.trees[step.tree].name
-            )
-            counts: dict[str, tuple[Any, Any]] = {}
-            for k in (k for k in own if p[k] and outer.equations[k]):
-                for x, a, b in outer.equations[k][0][1]:
+            tree, counts = outer.resolved[step.tree], dict[str, tuple[Any, Any]]()
+            for label, equation in tree.equations.items():
+                share = shares[tree.name, label]
+                for x, a, b in equation[0][1] if share and equation else ():
                     successes, trials = counts.get(x, (0, 0))
-                    counts[x] = successes + a * p[k], trials + (a + b) * p[k]
+                    counts[x] = successes + a * share, trials + (a + b) * share
             values |= {x: Fraction(*counts[x]) for x in step.names}
             continue
         _require(all(sum(k for x, k in m if x == step.name) <= 1 for _, m in step.relation))

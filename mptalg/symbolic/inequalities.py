@@ -14,7 +14,7 @@ from mptalg.symbolic.inverses import inverse
 from mptalg.symbolic.polynomials import Poly, Ring
 from mptalg.symbolic.shortening import shortest
 from mptalg.symbolic.signs import Signs
-from mptalg.symbolic.windows import Windows
+from mptalg.symbolic.windows import places_of
 
 OPERATIONS = 4 * 10**7
 """For one model: about a second."""
@@ -63,7 +63,7 @@ class _Search:
     def __init__(self, model: Model) -> None:
         self.model, self.formulas = model, inverse(model).formulas
         self.ring = Ring([*model.parameters, *range(len(model.cells))], Budget(OPERATIONS))
-        self.places = Windows(model, self.ring.budget).places
+        self.places = places_of(model)
         self.signs = Signs(self.ring, model.constraints)
         self.seen: list[Poly] = []
         """What the inequalities so far are on the model, where equal ones say the same."""

@@ -27,7 +27,7 @@ from mptalg.symbolic.inverse_search import (
 )
 from mptalg.symbolic.rank import entangled
 from mptalg.symbolic.shortening import shortest_ratio
-from mptalg.symbolic.windows import WIDTHS, Windows
+from mptalg.symbolic.windows import WIDTHS, Windows, places_of
 
 OPERATIONS = 10**8
 """For one model: a second or two."""
@@ -81,9 +81,10 @@ class Inverse:
     def formulas(self) -> Mapping[str, Ratio]:
         """Of those that are rational in the probabilities and in the ones before them here."""
         found: dict[str, Ratio] = {}
+        places = places_of(self.model)
         for step in self.steps:
             if isinstance(step, Counted):
-                found |= _counted_ratios(self.model, step)
+                found |= _counted_ratios(self.model, step, places[step.tree])
                 continue
             ratio = _ratio_of(step)
             if ratio and all(isinstance(x, int) or x in found for x in variables_of(*ratio)):
@@ -100,12 +101,11 @@ def _ratio_of(step: Solved) -> Ratio | None:
     return Ratio(tuple(sides[0]), tuple(sides[1]))
 
 
-def _counted_ratios(model: Model, step: Counted) -> dict[str, Ratio]:
+def _counted_ratios(model: Model, step: Counted, places: range) -> dict[str, Ratio]:
     successes: dict[str, dict[int, int]] = {x: {} for x in step.names}
     trials: dict[str, dict[int, int]] = {x: {} for x in step.names}
-    tree = model.trees[step.tree].name
-    for j, equation in enumerate(model.equations):
-        for x, a, b in equation[0][1] if equation and model.cells[j][0] == tree else ():
+    for j in (j for j in places if model.equations[j]):
+        for x, a, b in model.equations[j][0][1]:
             if x in trials:
                 successes[x][j], trials[x][j] = a, a + b
 

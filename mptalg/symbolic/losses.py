@@ -9,9 +9,9 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from mptalg.algebra.compose import where
-from mptalg.core.constraints import UNIT, Relation
-from mptalg.core.formula import Formula
-from mptalg.core.model import Model
+from mptalg.core.constraints import UNIT, Relation, connected
+from mptalg.core.formula import Formula, names_in
+from mptalg.core.model import Model, model_of
 from mptalg.errors import MptError
 from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.certificates import SPARE, Counted, Solved, Step
@@ -22,7 +22,7 @@ from mptalg.symbolic.rank import common_factors, generic_rank
 OPERATIONS = 10**7
 """For one model: a few tenths of a second."""
 # In operations: the rank of one restricted model, and each factor of its branches.
-_RANK, _FACTOR = 2 * 10**4, 100
+_RANK, _FACTOR = 2 * 10**4, 200
 
 
 class Losses(NamedTuple):
@@ -35,20 +35,32 @@ class Losses(NamedTuple):
 def losses(model: Model, steps: Sequence[Step] | None) -> Losses:
     """With the steps that identify the model, only the zeros of their denominators are tried."""
     budget, found = Budget(OPERATIONS), list[Relation]()
-    cost = _RANK + _FACTOR * sum(len(f) for terms in model.equations for _, f in terms)
+    links: list[list[int | str]] = [[k, *tree.parameters] for k, tree in enumerate(model.resolved)]
+    groups = connected([*links, *model.constraints.order])
+    group_of = {x: group for group in groups for x in group}
     complete, seen = True, set[Relation]()
     try:
         for relation in _all(model) if steps is None else _suspects(model, steps, budget):
             if relation not in seen:
                 seen.add(relation)
-                budget.spend(cost)
-                found += [relation] if _loses(model, relation) else []
+                names = [*names_in(relation.left), *names_in(relation.right)]
+                part = _part(model, {x for name in names for x in group_of[name]})
+                budget.spend(_RANK + _FACTOR * sum(len(f) for e in part.equations for _, f in e))
+                found += [relation] if _loses(part, relation) else []
     except OutOfBudget:
         complete = False
     # Ties come first, as they are the hypotheses that people test.
     place = {x: s for s, x in enumerate(model.parameters)}
     found.sort(key=lambda r: (isinstance(r.right, Fraction), place[str(r.left)]))
     return Losses(tuple(found), complete)
+
+
+def _part(model: Model, members: set[int | str]) -> Model:
+    """These trees, whose parameters occur in no others, so that many conditions cost little."""
+    trees = [model.resolved[k] for k in sorted(k for k in members if isinstance(k, int))]
+    if len(trees) == len(model.trees):
+        return model
+    return model_of(trees, model.constraints.on({x for x in members if isinstance(x, str)}))
 
 
 def _loses(model: Model, relation: Relation) -> bool:

@@ -15,6 +15,12 @@ CONDITION = 4
 """Designs most often have up to so many trees in a condition."""
 
 
+def places_of(model: Model) -> list[range]:
+    """Of each tree's categories in `model.cells`."""
+    ends = itertools.accumulate(map(len, model.layout.values()), initial=0)
+    return [range(*pair) for pair in itertools.pairwise(ends)]
+
+
 class Windows:
     def __init__(self, model: Model, budget: Budget) -> None:
         self.model, self.budget = model, budget
@@ -23,9 +29,7 @@ class Windows:
         for k, tree in enumerate(model.resolved):
             for name in tree.parameters:
                 self.homes.setdefault(name, []).append(k)
-        ends = itertools.accumulate(map(len, model.layout.values()), initial=0)
-        self.places = [range(*pair) for pair in itertools.pairwise(ends)]
-        """Of each tree's categories in `model.cells`."""
+        self.places = places_of(model)
 
     def of_width(self, width: int, unknown: Collection[str]) -> Iterator[tuple[int, ...]]:
         """From each tree, one that grows by the tree that brings the fewest new unknowns.
