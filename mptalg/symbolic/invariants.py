@@ -17,7 +17,7 @@ from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.elimination import Elimination
 from mptalg.symbolic.formulas import Formula, variables_of
 from mptalg.symbolic.interpolation import Samples, monomials
-from mptalg.symbolic.polynomials import CALL, Ring
+from mptalg.symbolic.polynomials import CALL, Ring, expanded_size
 from mptalg.symbolic.rank import generic_rank, gradients
 from mptalg.symbolic.shortening import shortest
 from mptalg.symbolic.spans import Span, circuits
@@ -65,8 +65,7 @@ def invariants(model: Model, operations: int = OPERATIONS) -> Invariants:
 class _Search:
     def __init__(self, model: Model, budget: Budget) -> None:
         self.model, self.budget = model, budget
-        branches = (factors for terms in model.equations for _, factors in terms)
-        if any(math.prod(b + 1 for _, _, b in f) > _MOST_EXPANSION for f in branches):
+        if expanded_size(model) > _MOST_EXPANSION:
             raise OutOfBudget
         self.windows = Windows(model, budget)
         self.point = GenericPoint(model.equations)

@@ -25,6 +25,7 @@ from mptalg.symbolic.inverse_search import (
     interpolated,
     relation_of,
 )
+from mptalg.symbolic.polynomials import expanded_size
 from mptalg.symbolic.rank import entangled
 from mptalg.symbolic.shortening import shortest_ratio
 from mptalg.symbolic.windows import WIDTHS, Windows, places_of
@@ -33,6 +34,8 @@ OPERATIONS = 10**8
 """For one model: a second or two."""
 # For a first look, which every C_FIA and every comparison of models takes.
 _QUICK_OPERATIONS = 8 * 10**6
+# A shortened formula is checked by multiplying out, which a counted parameter otherwise avoids.
+_MOST_EXPANDED = 2 * 10**4
 # The methods in the order of trial. Interpolation gives short formulas, elimination is quicker.
 _QUICK = (
     Eliminating(10**5),
@@ -164,7 +167,7 @@ def inverse(model: Model) -> Inverse:
     found = _checked(model, *search.run(_SHORT))
     if not found.complete and quick_inverse(model).formulas.keys() > found.formulas.keys():
         found = quick_inverse(model)
-    if len(model.parameters) > MOST_MONOMIALS:
+    if len(model.parameters) > MOST_MONOMIALS or expanded_size(model) > _MOST_EXPANDED:
         return found
     short = [
         Solved(x, relation_of(x, shortest_ratio(model, ratio)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 
 import sympy
@@ -20,6 +21,8 @@ ROOT = sympy.Function("root")
 
 # For multiplying out and cancelling one parameter of a saturated model.
 _OPERATIONS = 10**6
+# With more terms than this, the sums of branches are the shorter form.
+_MOST_TERMS = 40
 
 
 def map_of(inner: Model, outer: Model, proof: Nesting) -> Mapping[str, Expression]:
@@ -79,9 +82,8 @@ def _share(inner: Model, order: list[int], ratio: Ratio) -> Expression:
     if not bottom:
         return sympy.Rational(1, 2)
     ring = Ring(inner.parameters, Budget(_OPERATIONS))
-    try:
-        return expression(
-            Ratio(*map(ring.plain, ring.cancel(ring.expand(top), ring.expand(bottom))))
-        )
-    except OutOfBudget:
-        return branches(top) / branches(bottom)
+    with contextlib.suppress(OutOfBudget):
+        sides = ring.cancel(ring.expand(top), ring.expand(bottom))
+        if sum(map(len, sides)) <= _MOST_TERMS:
+            return expression(Ratio(*map(ring.plain, sides)))
+    return branches(top) / branches(bottom)

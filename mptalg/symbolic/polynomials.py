@@ -38,6 +38,12 @@ def fraction(value: Any) -> Fraction:
     return Fraction(int(value.p), int(value.q))
 
 
+def expanded_size(model: Model) -> int:
+    """A bound on the terms of all probabilities, once they are multiplied out."""
+    branches = (factors for terms in model.equations for _, factors in terms)
+    return sum(math.prod(no + 1 for _, _, no in factors) for factors in branches)
+
+
 class Ring:
     """Polynomials with rational coefficients in these variables. Its methods spend the budget."""
 

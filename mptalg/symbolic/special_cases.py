@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from fractions import Fraction
 
 from mptalg.core import polynomial
+from mptalg.core.alignment import alignment
 from mptalg.core.formula import Meaning, terms_of
 from mptalg.core.model import Model
+from mptalg.core.residues import SHORT, GenericPoint
 from mptalg.symbolic import checker
 from mptalg.symbolic.budget import Budget, OutOfBudget
 from mptalg.symbolic.certificates import Gap, Map, PositiveRatio, Sum
@@ -32,7 +34,18 @@ def special_case(inner: Model, outer: Model) -> Map | None:
         matchings.append({x: meaning(x) for x in outer.parameters})
     if len(written) == len(outer.written_parameters) and written != outer.written_parameters:
         matchings.append(dict(zip(outer.written_parameters, map(meaning, written))))
-    return next(filter(None, (_checked(inner, outer, matching) for matching in matchings)), None)
+    plausible = (matching for matching in matchings if _agree_somewhere(inner, outer, matching))
+    return next(filter(None, (_checked(inner, outer, matching) for matching in plausible)), None)
+
+
+def _agree_somewhere(inner: Model, outer: Model, meaning: Mapping[str, Meaning]) -> bool:
+    """At a random point. Of a wrong guess, the checker might multiply out long branches."""
+    images = {x: terms_of(image) for x, image in meaning.items()}
+    here = GenericPoint([*inner.equations, *outer.equations, *images.values()], bits=SHORT)
+    there = here.elsewhere()
+    there.coordinates.update({x: here.value(image) for x, image in images.items()})
+    pairs = zip(outer.equations, alignment(inner, outer))
+    return all(there.value(equation) == here.value(inner.equations[j]) for equation, j in pairs)
 
 
 def _checked(inner: Model, outer: Model, meaning: Mapping[str, Meaning]) -> Map | None:
