@@ -41,3 +41,52 @@ def test_arithmetic_has_the_usual_precedence_and_exact_slopes():
 def test_mistakes_are_named(text, message):
     with pytest.raises(mptalg.MptError, match=message):
         derived_of([text], THREE)
+
+
+COUNTS = [30, 70, 120, 80, 0, 50]
+
+
+def test_errors_and_covariances_follow_the_delta_method():
+    fits = mptalg.fit(THREE, COUNTS, derive=["diff = b - a", "ratio = b / a"])
+    a, b, var_a, var_b = 0.3, 0.6, 0.21 / 100, 0.24 / 200
+    assert fits.estimates[0] == pytest.approx({"a": a, "b": b, "c": 0, "diff": 0.3, "ratio": 2})
+    slopes = np.array([[1, 0], [0, 1], [-1, 1], [-b / a**2, 1 / a]])
+    known = np.ix_([0, 1, 3, 4], [0, 1, 3, 4])
+    assert fits.covariance[0][known] == pytest.approx(slopes * [var_a, var_b] @ slopes.T)
+    assert np.isnan(fits.covariance[0, 2]).all()
+    assert fits.standard_errors["diff"] == pytest.approx(np.sqrt(var_a + var_b))
+    (row,) = fits.rows(covariance=True)
+    assert row["covariance"]["a"]["diff"] == pytest.approx(-var_a)
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95])
+def test_a_difference_has_the_interval_of_zou_and_donner(level):
+    fits = mptalg.fit(THREE, COUNTS, derive="diff = b - a, edge = a - c", level=level)
+    assert fits.intervals["a"] == pytest.approx(mptalg.fit(THREE, COUNTS).profile(level)["a"])
+    (a_low, a_high), (b_low, b_high), (_, c_high), diff, edge = fits.intervals.array[0]
+    low, high = np.hypot(0.6 - b_low, a_high - 0.3), np.hypot(b_high - 0.6, 0.3 - a_low)
+    assert diff == pytest.approx([0.3 - low, 0.3 + high])
+    assert edge == pytest.approx([0.3 - np.hypot(0.3 - a_low, c_high), a_high])
+    assert np.isnan(fits.standard_errors["edge"]).all()
+
+
+def test_a_ratio_is_unbounded_where_its_divisor_can_vanish():
+    derive = ["pole = b / (a - 0.28)", "later = pole + 1", "edge = b / c"]
+    limits = mptalg.fit(THREE, [30, 70, 120, 80, 0, 50], derive=derive).intervals[0]
+    assert limits["pole"] == limits["later"] == [-np.inf, np.inf]
+    assert limits["edge"] == [pytest.approx(0.6 / limits["c"][1], rel=0.01), np.inf]
+
+
+def test_an_order_holds_in_the_intervals_and_missing_values_spread():
+    fits = mptalg.fit(THREE.where("b < a"), [30, 70, 120, 80, 0, 0], derive="x = a - b, y = a * c")
+    low, high = fits.intervals[0]["x"]
+    assert low == pytest.approx(0, abs=1e-6) and high > 0.01
+    assert np.isnan([fits.estimates[0]["y"], *fits.intervals[0]["y"]]).all()
+
+
+def test_the_bootstrap_covers_formulas_and_derived_quantities():
+    model, counts = THREE.where("c = a * b"), [30, 70, 120, 80, 10, 40]
+    result = mptalg.bootstrap(model, counts, 2000, derive="diff = b - a", level=0.9)
+    assert result.standard_errors[0] == pytest.approx(result.fits.standard_errors[0], rel=0.06)
+    assert result.intervals.array == pytest.approx(result.fits.intervals.array, abs=0.01)
+    assert result.covariance == pytest.approx(result.fits.covariance, abs=2e-4)

@@ -56,7 +56,7 @@ class Fits(Estimates, Tabular):
             # Persons who differ make the counts worth fewer, and so sparser.
             worth = self.n[[k]] / max(effect.mean, 1)
             excess = sparse.excess_cumulants(self.likelihood, theta[[k]], worth)[0, 0]
-            tail.p[k] = effect.tail(self.g2[k] / sparse.inflation(excess, df[k]), df[k])
+            tail.p[k] = effect.tail(self.g2[k] / sparse.inflation(excess, df[k]))
             tail.cautious[k] = False
         return tail
 

@@ -139,6 +139,14 @@ class Maxima:
         return np.asarray(np.logical_or(*self._bounds).any(axis=1))
 
     @property
+    def stopped(self) -> Ints:
+        """How many estimates the likelihood pushes against 0 or 1, and not just to empty a cell."""
+        pressed = (self._bounds[0] & self._precision.pressed).sum(axis=1)
+        observed = self.likelihood.possible & (self.n > 0)[:, self.likelihood.tree_of]
+        emptied = ((self.probabilities == 0) & observed).sum(axis=1)
+        return np.asarray(np.maximum(pressed - emptied, 0))
+
+    @property
     def regular(self) -> Flags:
         """Whether the fit lies off every boundary and fold, where the usual asymptotics hold."""
         theta, everything = self.optimum.theta, np.arange(len(self.model.parameters))

@@ -80,10 +80,10 @@ class Planned:
         inner, outer = self.expected.inner, self.expected.outer
         cost = inner.likelihood.cost + outer.likelihood.cost
         count = samples or int(np.clip(_BUDGET / cost, _LEAST, _MOST))
-        spread, error_df, rng = self._spread, self.effect.error_df, generator(seed)
+        spread, effect, rng = self._spread, self.effect, generator(seed)
 
         def studies(probabilities: Floats, number: int) -> tuple[Floats, float]:
-            source = Sums(spread.about(probabilities), self._sizes, error_df)
+            source = Sums(spread.about(probabilities), self._sizes, effect)
             (drawn,) = replicates(inner.likelihood, outer.model, [source], number, rng)
             return drawn.statistic, float(np.mean(~drawn.converged))
 

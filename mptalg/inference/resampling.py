@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
 import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -71,8 +70,8 @@ def _replicate(model: Model, general: Model | None, batch: _Batch) -> Replicates
     if general is not None:
         ratio = Ratio(fits, fit(general, data.reordered(model, general)))
         statistic, converged = ratio.delta_g2, ratio.converged
-    if isinstance(batch.source, Sums):
-        statistic = batch.source.studentized(statistic, rng)
+    if isinstance(batch.source, Sums) and batch.source.effect:
+        statistic = batch.source.effect.with_noise(statistic, rng)
     return Replicates(statistic, converged, estimates)
 
 
@@ -127,8 +126,7 @@ def source_of(
         return Trials(fitted if kind == "parametric" else fits.counts[row], sizes)
     if kind != "parametric":
         return Resampled(fits.behind[row])
-    error_df = effect.error_df if effect else math.inf
-    return Sums(fits.spreads[row].about(fitted), fits.n[row], error_df)
+    return Sums(fits.spreads[row].about(fitted), fits.n[row], effect)
 
 
 class Tally(NamedTuple):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from mptalg.core.arrays import Floats
 from mptalg.inference.persons import Persons
-from mptalg.inference.spread import Spread
+from mptalg.inference.spread import DesignEffect, Spread
 from mptalg.numeric.fit.optimum import Likelihood
 
 
@@ -29,8 +28,8 @@ class Sums(NamedTuple):
 
     spread: Spread
     sizes: Floats
-    error_df: float = math.inf
-    """Of the estimated spread, by which a test divides its statistic."""
+    effect: DesignEffect | None
+    """On the statistic, if the samples are to give its distribution."""
 
     def draw(self, likelihood: Likelihood, rows: int, rng: np.random.Generator) -> Floats:
         trees, factor = self.spread.trees, self.spread.factor
@@ -40,16 +39,6 @@ class Sums(NamedTuple):
         residuals = np.einsum("ik,kj->ij", rng.standard_normal((rows, len(factor))), factor)
         counts = np.maximum(root * (root + residuals), 0)
         return np.asarray(counts * sizes / np.where(sizes > 0, trees.own_totals(counts), 1))
-
-    def studentized(self, statistic: Floats, rng: np.random.Generator) -> Floats:
-        """With the noise that comes from estimating the spread in each sample."""
-        from scipy.special import chdtri
-
-        if math.isinf(self.error_df):
-            return statistic
-        # By inversion, so that the same seed gives similar numbers at similar df.
-        noise = chdtri(self.error_df, rng.random(len(statistic))) / self.error_df
-        return np.asarray(statistic / noise)
 
 
 class Resampled(NamedTuple):

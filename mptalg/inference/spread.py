@@ -6,7 +6,6 @@ have a variance of 1 in every direction, so a variance among persons is a design
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -43,16 +42,34 @@ class Trees(NamedTuple):
 class DesignEffect(NamedTuple):
     """A statistic with k degrees of freedom among trials is k × `mean` × F among persons."""
 
+    k: int
     mean: float
     df: float
     """Of F's numerator: k if the effect is the same in all k directions, and otherwise less."""
     error_df: float
     """Of its denominator: how well the persons determine the mean."""
+    sample_df: float
+    """What `df` would be if the sample's covariance were the true one, which is less."""
 
-    def tail(self, statistic: Floats | float, k: int) -> Floats:
+    def tail(self, statistic: Floats | float) -> Floats:
         from scipy.special import fdtrc
 
-        return np.asarray(fdtrc(self.df, self.error_df, statistic / (k * self.mean)))
+        return np.asarray(fdtrc(self.df, self.error_df, statistic / (self.k * self.mean)))
+
+    def with_noise(self, statistic: Floats, rng: np.random.Generator) -> Floats:
+        """From statistics that have the sample's covariance to those of studies that estimate it.
+
+        Where the first follow a chi-square, the result follows the F of `tail`.
+        """
+        from scipy.special import chdtrc, chdtri
+
+        if self.sample_df < self.df:
+            trace = self.k * self.mean
+            tail = chdtrc(self.sample_df, self.sample_df * statistic / trace)
+            statistic = trace * chdtri(self.df, tail) / self.df
+        # By inversion, so that the same seed gives similar numbers at similar df.
+        noise = chdtri(self.error_df, rng.random(len(statistic))) / self.error_df
+        return np.asarray(statistic / noise)
 
     def t(self, level: float) -> float:
         """The standard errors on each side of an interval."""
@@ -118,9 +135,9 @@ class Spread:
         """
         trace = sum(float(np.square(part).sum()) for part in parts)
         if trace <= _NO_VARIANCE * k:
-            return DesignEffect(1.0, k, _MOST_DF)
+            return DesignEffect(k, 1.0, k, _MOST_DF, k)
         square, noise = _squared_trace(np.vstack(parts)), 0.0
-        of_tree = self.trees.totals(weights)
+        sample_df, of_tree = trace**2 / square, self.trees.totals(weights)
         for part, trees in zip(parts, self.groups):
             own_trace, own_square = float(np.square(part).sum()), _squared_trace(part)
             if own_trace <= _NO_VARIANCE * trace or not (of_tree[trees] / self.df[trees]).any():
@@ -131,8 +148,8 @@ class Spread:
             corrected = own_trace**2 / max(shape, 1)
             square += corrected - own_square
             noise += corrected / df
-        error_df = trace**2 / noise if noise else math.inf
-        return DesignEffect(trace / k, float(min(trace**2 / square, k)), min(error_df, _MOST_DF))
+        error_df = float(min(trace**2 / noise, _MOST_DF)) if noise else _MOST_DF
+        return DesignEffect(k, trace / k, float(min(trace**2 / square, k)), error_df, sample_df)
 
 
 def _squared_trace(rows: Floats) -> float:

@@ -15,6 +15,10 @@ from mptalg.errors import plural
 from mptalg.inference import sparse
 from mptalg.inference.estimates import Estimates
 
+# At 0 or 1 the mean of G² depends on true values that the data do not show. In simulations it was
+# misjudged by up to about this for each such fit, and many of them can err in one direction.
+_UNKNOWN_BIAS = 0.2
+
 
 @attrs.frozen(repr=False)
 class Summary(Tabular):
@@ -27,6 +31,8 @@ class Summary(Tabular):
     p: float
     """Of the hypothesis that the model holds for every data set."""
     method: str | None
+    chi_square_p: float
+    """The tail of the chi-square with `df`, whatever the counts are."""
     mean: Mapping[str, float]
     sd: Mapping[str, float]
     """Of the estimates, so it includes their sampling errors."""
@@ -56,7 +62,10 @@ def summary(fits: Estimates, p: Floats, held: Flags) -> Summary:
     )
     total_p, method, notes = _joint_p(fits, p, held)
     g2, df = float(fits.g2.sum()), int(fits.df.sum())
-    return Summary(fits.model.name, len(fits), g2, df, total_p, method, mean, sd, determined, notes)
+    plain = float(sparse.chi_square_tail(np.array(g2), df)) if df else math.nan
+    return Summary(
+        fits.model.name, len(fits), g2, df, total_p, method, plain, mean, sd, determined, notes
+    )
 
 
 def _joint_p(fits: Estimates, p: Floats, held: Flags) -> tuple[float, str | None, tuple[str, ...]]:
@@ -76,6 +85,11 @@ def _joint_p(fits: Estimates, p: Floats, held: Flags) -> tuple[float, str | None
         return float(joint), "rao-scott", ()
     # Small errors of the chi-square add up over many data sets, and so do their corrections.
     excess = sparse.excess_cumulants(fits.likelihood, fits.optimum.theta[tested], fits.n[tested])
-    tail = sparse.matched_tail(excess.sum(axis=0)[None], fits.g2[tested].sum(keepdims=True), df)
-    notes = ()
-    return float(tail.p[0]), "moments" if tail.corrected[0] else "chi-square", notes
+    g2, total = fits.g2.sum(keepdims=True), excess.sum(axis=0)[None]
+    bounded = np.count_nonzero(fits.on_boundary)
+    total[0, 1] += (_UNKNOWN_BIAS * bounded) ** 2
+    tail = sparse.matched_tail(total, g2, df + fits.stopped.sum() if bounded else df)
+    if not bounded:
+        return float(tail.p[0]), "moments" if tail.corrected[0] else "chi-square", ()
+    note = f"p allows for {plural(bounded, 'fit')} with an estimate at 0 or 1, and may be too large"
+    return float(tail.p[0]), "moments", (note,)

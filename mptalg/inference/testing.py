@@ -83,7 +83,7 @@ def _rows(ratio: Ratio) -> Iterator[Row]:
             **about,
             "delta_g2": delta_g2[k],
             "df": df[k],
-            "p": float(effect.tail(delta_g2[k], df[k])) if effect and df[k] > 0 else plain[k],
+            "p": float(effect.tail(delta_g2[k])) if effect and df[k] > 0 else plain[k],
             "method": RAO_SCOTT if effect else "chi-square",
             "chi_square_p": plain[k],
             "effect_size": sizes[k],
