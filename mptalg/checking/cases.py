@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from fractions import Fraction
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from mptalg.checking.features import Family, Point
@@ -138,7 +137,7 @@ class Choices(abc.ABC):
     def numbers(self, values: range) -> Iterable[int]: ...
 
     @abc.abstractmethod
-    def points(self, model: Model) -> Iterable[dict[str, Fraction]]: ...
+    def points(self, model: Model) -> Iterable[Point]: ...
 
     def accepts(self, case: Case) -> bool:
         return True

@@ -29,8 +29,10 @@ _FIRST_KIND_BUDGET, _KIND_BUDGET = 2.5, 0.25
 _MOST_ENDS = 64
 # Unless a number of examples is asked for: so many, or as many as these nominal seconds allow.
 _EXAMPLES, _DRAWING_BUDGET, _SHRINKING_BUDGET = 1000, 3.0, 5.0
+# Drawing gets less, down to half, where the earlier stages leave less of these nominal seconds.
+_WHOLE_BUDGET = 6.0
 # What Hypothesis takes for a case, and for each of its booleans.
-_DRAW_COST, _BIT_COST = 6e-4, 2e-5
+_DRAW_COST, _BIT_COST = 8e-4, 2.5e-5
 # Drawing ends where under one case in about 50 is new and meets the `given`.
 _FIRST_DRAWS, _DRAWS_PER_EXAMPLE = 500, 50
 
@@ -162,7 +164,8 @@ class _Search:
     def try_drawn(self, most: int) -> None:
         tally, measures, asked = self.tally, self.measures, self.effort.examples
         examples, met_before, draws = asked or _EXAMPLES, tally.met, 0
-        limit = measures.cost + _DRAWING_BUDGET
+        left = min(_WHOLE_BUDGET - measures.cost, _DRAWING_BUDGET)
+        limit = measures.cost + max(left, _DRAWING_BUDGET / 2)
 
         def refutes(case: Case | None, bits: int) -> bool:
             nonlocal draws, limit

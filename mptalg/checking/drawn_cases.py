@@ -11,10 +11,10 @@ import gc
 import random
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from fractions import Fraction
 
 from mptalg.checking import variations
 from mptalg.checking.cases import LEAST_LEAVES, MOST_TREES, Case, Choices, Request, Sharing
+from mptalg.checking.features import Point
 from mptalg.checking.random_trees import EVEN, Integers, Style, drawn_nodes, pick, sometimes
 from mptalg.checking.space import Space
 from mptalg.core.model import Model
@@ -102,8 +102,8 @@ class Drawn(Choices):
             values = values[:_SMALL_VALUES] if part == 1 else values
         return [pick(self._integer, values)]
 
-    def points(self, model: Model) -> Iterable[dict[str, Fraction]]:
-        return [variations.placed(model, lambda: variations.drawn_share(self._integer))]
+    def points(self, model: Model) -> Iterable[Point]:
+        return [variations.point_at(model, lambda: variations.drawn_share(self._integer))]
 
 
 class Enough(BaseException):

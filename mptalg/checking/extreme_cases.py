@@ -12,6 +12,7 @@ import attrs
 from mptalg.algebra import compose
 from mptalg.checking import variations
 from mptalg.checking.cases import LEAST_LEAVES, MOST_TREES, Choices, Request, Sharing
+from mptalg.checking.features import Point
 from mptalg.checking.random_trees import CONSTANTS
 from mptalg.core.constraints import Relation
 from mptalg.core.model import Model
@@ -131,7 +132,7 @@ class Extremes(Choices):
     def numbers(self, values: range) -> Iterable[int]:
         return dict.fromkeys([values[-1], values[0]])
 
-    def points(self, model: Model) -> Iterable[dict[str, Fraction]]:
+    def points(self, model: Model) -> Iterable[Point]:
         low, high = variations.ENDS
         patterns = [_HALF], [low], [high], [low, high]
-        return (variations.placed(model, itertools.cycle(x).__next__) for x in patterns)
+        return (variations.point_at(model, itertools.cycle(x).__next__) for x in patterns)

@@ -21,8 +21,10 @@ from mptalg.checking.random_trees import (
     Integers,
     Names,
     Style,
+    drawn_nodes,
     drawn_tree,
     is_identified,
+    named,
     own_names,
     pick,
 )
@@ -62,7 +64,9 @@ def trees(draw: st.DrawFn, style: Style, names: Names = Names(), min_categories:
 
 
 @st.composite
-def models(draw: st.DrawFn, style: Style, min_trees: int, max_trees: int) -> Model:
+def models(
+    draw: st.DrawFn, style: Style, min_trees: int, max_trees: int, constrained: bool
+) -> Model:
     parts = []
     for k in range(draw(st.integers(min_trees, max_trees))):
         shared = style.tied and draw(st.booleans())
@@ -72,7 +76,23 @@ def models(draw: st.DrawFn, style: Style, min_trees: int, max_trees: int) -> Mod
                 draw(trees(style, Names("" if shared else own_names(k).parameter_suffix))),
             )
         )
-    return compose.forest(parts)
+    model = compose.forest(parts)
+    return variations.constrained(_integers(draw), model) if constrained else model
+
+
+@st.composite
+def trees_over(draw: st.DrawFn, style: Style, model: Model) -> Model:
+    integer, labels = _integers(draw), model.labels
+    leaves = integer(max(style.min_leaves, len(labels)), style.max_leaves)
+    nodes = drawn_nodes(integer, style, leaves, len(labels), exactly=True)
+    names = Names(avoid={*labels, *model.written_parameters})
+    return named(nodes, names.parameters(), variations.shuffled(integer, labels))
+
+
+@st.composite
+def nested_pairs(draw: st.DrawFn, style: Style) -> tuple[Model, Model]:
+    outer = draw(trees(style))
+    return single(variations.special_case(_integers(draw), outer.trees[0])), outer
 
 
 @st.composite

@@ -25,6 +25,8 @@ class Judge:
         self._outcomes: dict[Claim, Outcome] = {}
 
     def decide(self, claim: Claim) -> Outcome:
+        if isinstance(claim, Comparison):
+            return self._compare(claim)
         return finish(self._outcome(claim))
 
     def _outcome(self, claim: Claim) -> Steps[Outcome]:

@@ -18,10 +18,12 @@ from mptalg.checking.verdicts import LEVELS, Approximation
 from mptalg.core.arrays import Floats
 from mptalg.core.evidence import Evidence
 from mptalg.core.model import Model
+from mptalg.core.tree import Fork, Leaf
 from mptalg.errors import UnavailableError
 from mptalg.numeric.fit.optimum import Likelihood, log_factorial
 from mptalg.numeric.nml import data_sets, estimate, exact
 from mptalg.numeric.nml.maxima import maxima
+from mptalg.symbolic.budget import METER
 
 # The standard errors asked for at first, and their divisors at each further level. C_NML is a
 # plain Monte Carlo estimate, whose digits cost more than those of the integral.
@@ -77,12 +79,14 @@ _FEW_DATA_SETS = 500
 # Shapes and answers that are kept: about 100 MB. Models recur only while a case's first trees stay.
 _MOST_KEPT, _MOST_RECENT = 50_000, 256
 _NANOSECONDS = 1e9
-# Nominal seconds, from measured times on trees of 4 to 10 leaves.
-_SHAPE_COST, _FITTING_COST, _CLOSED_FORM_COST = 6e-5, 3e-4, 1e-3
-_ESTIMATE_COST, _INTEGRAL_COST, _REDUCTION_COST = 0.03, 3e-3, 0.01
-"""For each parameter."""
-_PROOF_COST, _SEARCH_COST = 1e-4, 2e-3
-"""For each branch."""
+# Nominal seconds, from measured times on trees of 3 to 10 leaves.
+_SHAPE_COST, _FITTING_COST, _INTEGRAL_COST, _OPERATION_COST = 2e-5, 5e-4, 1e-3, 3e-8
+# For each parameter of an estimate.
+_ESTIMATE_COST = 0.025
+# For each branch, of a predicate that is proved and of one that takes fits.
+_PROOF_COST, _SEARCH_COST = 8e-5, 4e-3
+# Finding twins or an identified equivalent takes twice as long with each branch, up to a point.
+_REDUCTION_COST, _DOUBLINGS = 6e-4, 10
 
 
 class _Shape(NamedTuple):
@@ -111,7 +115,9 @@ class DirectMeasures(Measures):
         if (outcome := self._answers.get(predicate)) is None:
             if len(self._answers) >= _MOST_KEPT:
                 self._answers.clear()
+            before = METER.operations
             outcome = self._answers[predicate] = super().answer(predicate)
+            self.cost += _OPERATION_COST * (METER.operations - before)
             each = _PROOF_COST if outcome.evidence == Evidence.PROVED else _SEARCH_COST
             self.cost += each * sum(model.size for model in predicate.models)
         return outcome
@@ -135,8 +141,10 @@ class DirectMeasures(Measures):
             self._recent.clear()
         if len(self._shapes) >= _MOST_KEPT:
             self._shapes.clear()
-        design = Design.of(model, [1] * len(model.trees))
-        shape = self._shapes.setdefault(design.shape, _Shape(design.model, {}))
+        key = _plain_shape(model) or Design.of(model, [1] * len(model.trees)).shape
+        if (shape := self._shapes.get(key)) is None:
+            design = Design.of(model, [1] * len(model.trees))
+            shape = self._shapes[key] = _Shape(design.model, {})
         self._recent[id(model)] = model, shape
         self.cost += _SHAPE_COST
         return shape
@@ -166,8 +174,9 @@ class DirectMeasures(Measures):
     def _fia(self, model: Model, sizes: Sequence[float], level: int) -> tuple[float, float]:
         tolerance, budget = _CASE_FIA_TOLERANCE / _FIA_STEP**level, _CASE_BUDGET * (1 + level)
         found = complexity.fia(model, sizes, tolerance, self._next_seed(), "direct", budget)
-        each = (_REDUCTION_COST if found.notes else 0) + (_INTEGRAL_COST if found.error else 0)
-        self.cost += _CLOSED_FORM_COST + each * len(model.parameters) * (1 + level) ** 2
+        self.cost += _INTEGRAL_COST * _FIA_STEP**level
+        if found.notes:
+            self.cost += _REDUCTION_COST * 2 ** min(model.size, _DOUBLINGS)
         return found.value, found.error
 
     def _nml(self, shape: _Shape, sizes: tuple[float, ...], level: int) -> tuple[float, float]:
@@ -206,6 +215,21 @@ class DirectMeasures(Measures):
         for other, value, error in zip(batch, found.tolist(), errors.tolist()):
             shape.values["nml", other, 0] = Approximation.of_complexity(value, error, object())
         return float(found[batch.index(sizes)]), float(errors[batch.index(sizes)])
+
+
+def _plain_shape(model: Model) -> tuple[int, ...] | None:
+    """A quicker `Design.shape`, if the model is one binary tree of free parameters."""
+    if len(model.trees) > 1 or model.constraints:
+        return None
+    parameters, labels, key = dict[str, int](), dict[str, int](), []
+    for node in model.trees[0].nodes:
+        if isinstance(node, Leaf):
+            key.append(labels.setdefault(node.category, len(labels)))
+        elif isinstance(node, Fork) and isinstance(node.weight, str):
+            key.append(-1 - parameters.setdefault(node.weight, len(parameters)))
+        else:
+            return None
+    return tuple(key)
 
 
 @functools.lru_cache(maxsize=4096)

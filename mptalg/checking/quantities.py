@@ -68,7 +68,10 @@ def fia(model: Model, n: Sizes) -> Quantity:
     return Complexity("fia", model, model.sizes(n))
 
 
-def nml(model: Model, n: Sizes) -> Quantity:
+def nml(model: Model, n: Sequence[Fraction]) -> Quantity:
+    # The full check of a usual size would take longer than to look up the value.
+    if len(n) == 1 and n[0].denominator == 1 and 0 <= n[0].numerator <= limits.SAMPLE_SIZE.most:
+        return Complexity("nml", model, (n[0].numerator,) * len(model.trees))
     return Complexity("nml", model, model.whole_sizes(n))
 
 

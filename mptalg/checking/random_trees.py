@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias, TypeVar
 
@@ -35,7 +35,7 @@ class Style:
     """The options of `mptalg.strategies.trees`."""
 
     min_leaves: int = 2
-    max_leaves: int = 6
+    max_leaves: int = MOST_LEAVES
     tied: bool = True
     repeated: bool = True
     constants: bool = False
@@ -84,13 +84,15 @@ def is_identified(model: Model) -> bool:
 def drawn_tree(integer: Integers, style: Style, names: Names, min_categories: int = 2) -> Model:
     # The larger of two draws makes small trees rare, while both still shrink to the smallest.
     sizes = max(style.min_leaves, min_categories), max(style.max_leaves, min_categories)
-    tree = single(
-        drawn_nodes(integer, style, max(integer(*sizes), integer(*sizes)), min_categories)
-    )
-    parameters = dict(zip(tree.parameters, names.parameters()))
-    labels = dict(zip(tree.labels, names.labels()))
-    nodes = substitute(tree.trees[0].nodes, parameters.__getitem__)
-    return single(relabel(nodes, labels.__getitem__))
+    nodes = drawn_nodes(integer, style, max(integer(*sizes), integer(*sizes)), min_categories)
+    return named(nodes, names.parameters(), names.labels())
+
+
+def named(nodes: Nodes, parameters: Iterable[str], labels: Iterable[str]) -> Model:
+    """With these names in the place of its own, by first appearance."""
+    tree = single(nodes)
+    nodes = substitute(nodes, dict(zip(tree.parameters, parameters)).__getitem__)
+    return single(relabel(nodes, dict(zip(tree.labels, labels)).__getitem__))
 
 
 def drawn_nodes(

@@ -22,7 +22,7 @@ from mptalg.errors import LimitError, plural
 
 DEFAULT_SCOPE = 5
 # Nominal seconds for the default scope. A single tree gets enough for 5 leaves in most claims.
-_BUDGET_OF_ONE, _BUDGET_OF_SEVERAL = 15.0, 5.0
+_BUDGET_OF_ONE, _BUDGET_OF_SEVERAL = 12.0, 4.0
 # One more leaf makes about this much more work. A level that would not end is not begun.
 _GROWTH = 20
 # A level is shared out once the one before it took so many nominal seconds.

@@ -6,14 +6,13 @@ import functools
 import itertools
 import math
 import random
-from collections.abc import Iterable, Iterator, Sequence
-from fractions import Fraction
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mptalg.algebra.enumeration import distinct_trees, flipped
 from mptalg.checking import variations
 from mptalg.checking.cases import LEAST_LEAVES, MOST_TREES, Case, Choices, Request, Sharing
-from mptalg.checking.features import Family
+from mptalg.checking.features import Family, Point
 from mptalg.checking.space import Space
 from mptalg.core.model import Model, model_of
 from mptalg.core.tree import Leaf, Nodes, Tree
@@ -58,6 +57,8 @@ class Everything(Choices):
     ) -> None:
         self._space, self._total, self._each, self._share = space, total, each, share
         self._seed = seed
+        self._last_points: dict[Model, Collection[Point]] = {}
+        """Handing out the same ones again lets a claim keep what it has computed at them."""
         self.has_larger = False
         """Whether a tree was left out only because of the total."""
         self.has_beyond = False
@@ -127,15 +128,21 @@ class Everything(Choices):
     def numbers(self, values: range) -> Iterable[int]:
         return tried(self._space, values)
 
-    def points(self, model: Model) -> Iterable[dict[str, Fraction]]:
+    def points(self, model: Model) -> Iterable[Point]:
+        if model not in self._last_points:
+            self._last_points = {model: self._sampled_points(model)}
+        return self._last_points[model]
+
+    def _sampled_points(self, model: Model) -> Collection[Point]:
         # From the model alone, so that it does not matter how the cases are shared out.
         integer = random.Random(f"{self._seed}{model.trees}").randint
         few = self._total <= _FEW_TREES + LEAST_LEAVES * (len(self._space.trees) - 1)
         count = _MANY_POINTS if few or not self._total else 1
         points = (
-            variations.placed(model, lambda: variations.drawn_share(integer)) for _ in range(count)
+            variations.point_at(model, lambda: variations.drawn_share(integer))
+            for _ in range(count)
         )
-        return {tuple(point.values()): point for point in points}.values()
+        return {tuple(point.values.values()): point for point in points}.values()
 
     def accepts(self, case: Case) -> bool:
         return case.leaves == self._total

@@ -11,7 +11,7 @@ import attrs
 
 from mptalg.algebra import compose
 from mptalg.algebra.enumeration import flipped
-from mptalg.checking import features, variations
+from mptalg.checking import features
 from mptalg.checking.cases import (
     LEAST_LEAVES,
     Case,
@@ -22,7 +22,7 @@ from mptalg.checking.cases import (
     Sharing,
     Variable,
 )
-from mptalg.checking.features import Family, Point
+from mptalg.checking.features import Family
 from mptalg.checking.random_trees import fresh_parameters, own_names
 from mptalg.core.model import MAIN, Model
 from mptalg.core.tree import Fork, Leaf, Nodes, Tree
@@ -77,7 +77,7 @@ class Space:
         elif variable.kind == "point":
             model = origin.model(case.values)
             for point in choices.points(model):
-                yield case.bound(name, Point(variations.completed(model, point)))
+                yield case.bound(name, point)
         else:
             model = origin.model(case.values)
             names = model.parameters if variable.kind == "parameter" else features.categories(model)

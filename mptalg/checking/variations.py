@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from mptalg.algebra import compose
 from mptalg.algebra.enumeration import flipped
+from mptalg.checking.features import Point
 from mptalg.checking.random_trees import CONSTANTS, EVEN, Integers, pick, sometimes
 from mptalg.core import polynomial
 from mptalg.core.constraints import UNIT, Relation
@@ -74,10 +75,12 @@ def placed(model: Model, share: Callable[[], Fraction]) -> dict[str, Fraction]:
     return {name: point[name] for name in model.parameters}
 
 
-def completed(model: Model, point: dict[str, Fraction]) -> dict[str, Fraction]:
-    """With the values of tied, fixed and defined parameters."""
+def point_at(model: Model, share: Callable[[], Fraction]) -> Point:
+    """As `placed`, and with the values of tied, fixed and defined parameters."""
+    point = placed(model, share)
     bound = model.constraints.bound_names.items()
-    return point | {x: Fraction(polynomial.value_at(terms_of(means), point)) for x, means in bound}
+    others = {x: Fraction(polynomial.value_at(terms_of(means), point)) for x, means in bound}
+    return Point(point | others)
 
 
 def drawn_share(integer: Integers) -> Fraction:

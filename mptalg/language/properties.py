@@ -33,7 +33,7 @@ _Loaded: TypeAlias = dict[tuple[str, str | None], Model]
 
 # Nominal seconds, from measured times: for a case, an expression, a branch that is built, and an
 # entry of a matrix.
-_CASE_COST, _STEP_COST, _BRANCH_COST, _ENTRY_COST = 4e-5, 1.5e-5, 1.5e-5, 1.5e-5
+_CASE_COST, _STEP_COST, _BRANCH_COST, _ENTRY_COST = 4e-5, 1.2e-5, 2e-5, 3e-5
 # Finding the variables of every part of a longer expression would take quadratic time.
 _LONGEST_REMEMBERED = 500
 
@@ -51,15 +51,20 @@ class _CaseEvaluator(Evaluator):
         self._variables: dict[int, tuple[str, ...]] = {}
         self._last: dict[int, tuple[list[Value | None], Value]] = {}
 
-    def _compound(self, node: syntax.Compound, scope: Scope, wanted: Kind) -> Steps[Value]:
-        if node.end - node.start > _LONGEST_REMEMBERED:
-            return (yield from super()._compound(node, scope, wanted))
+    def value(
+        self, node: syntax.Item | syntax.Option, scope: Scope, wanted: Kind = Kind.ANY
+    ) -> Steps[Value]:
         if (names := self._variables.get(id(node))) is None:
+            if isinstance(node, Name):
+                return self.named(node, scope)
+            if node.end - node.start > _LONGEST_REMEMBERED:
+                self.cost += _STEP_COST
+                return (yield from super().value(node, scope, wanted))
             names = self._variables[id(node)] = variables_in(self.names, node)
-        arguments = [scope.get(name) for name in names]
+        arguments = list(map(scope.get, names))
         if (last := self._last.get(id(node))) and all(map(operator.is_, arguments, last[0])):
             return last[1]
-        value = yield from super()._compound(node, scope, wanted)
+        value = yield from super().value(node, scope, wanted)
         self._last[id(node)] = arguments, value
         self.cost += _STEP_COST
         if isinstance(value, Matrix):

@@ -2,6 +2,16 @@
 
 from __future__ import annotations
 
+import threading
+
+
+class _Meter(threading.local):
+    operations = 0.0
+
+
+METER = _Meter()
+"""What this thread has spent from all budgets, for a caller that budgets many searches."""
+
 
 class OutOfBudget(Exception):
     """Caught by whoever set the budget, who then says that the search is incomplete."""
@@ -19,6 +29,8 @@ class Budget:
             raise OutOfBudget
         if self._within:
             self._within.spend(operations)
+        else:
+            METER.operations += operations
         self.left -= operations
 
     def part(self, operations: float) -> Budget:
