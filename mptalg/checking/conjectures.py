@@ -27,10 +27,11 @@ _LEAST_CASES = 20
 _FIRST_KIND_BUDGET, _KIND_BUDGET = 2.5, 0.25
 # With many variables, the combinations of their ends are too many.
 _MOST_ENDS = 64
-# Unless a number of examples is asked for: so many, or as many as these nominal seconds allow.
-_EXAMPLES, _DRAWING_BUDGET, _SHRINKING_BUDGET = 1000, 3.0, 5.0
-# Drawing gets less, down to half, where the earlier stages leave less of these nominal seconds.
-_WHOLE_BUDGET = 6.0
+# Unless a number of examples is asked for, drawing ends at the first of these pairs that it has
+# reached: so many cases, and so many nominal seconds.
+_EXAMPLES = 1000
+_ENDS_OF_DRAWING = (_EXAMPLES, 0.0), (300, 2.0), (150, 3.0), (0, 5.0)
+_SHRINKING_BUDGET = 5.0
 # What Hypothesis takes for a case, and for each of its booleans.
 _DRAW_COST, _BIT_COST = 8e-4, 2.5e-5
 # Drawing ends where under one case in about 50 is new and meets the `given`.
@@ -164,26 +165,26 @@ class _Search:
     def try_drawn(self, most: int) -> None:
         tally, measures, asked = self.tally, self.measures, self.effort.examples
         examples, met_before, draws = asked or _EXAMPLES, tally.met, 0
-        left = min(_WHOLE_BUDGET - measures.cost, _DRAWING_BUDGET)
-        limit = measures.cost + max(left, _DRAWING_BUDGET / 2)
+        start = measures.cost
+        ends = [(asked, 0.0)] if asked else _ENDS_OF_DRAWING
 
         def refutes(case: Case | None, bits: int) -> bool:
-            nonlocal draws, limit
+            nonlocal draws, start
             draws, met = draws + 1, tally.met - met_before
             measures.cost += _DRAW_COST + _BIT_COST * bits
             if tally.refutation:
-                if measures.cost > limit:
+                if measures.cost > start + _SHRINKING_BUDGET:
                     raise drawn_cases.Enough
                 work.report("Shrinking")
                 return case is not None and self.refutes(case)
-            is_spent = not asked and measures.cost > limit and tally.met >= _LEAST_CASES
-            if is_spent or met >= examples or draws > _FIRST_DRAWS + _DRAWS_PER_EXAMPLE * met:
+            is_spent = any(met >= cases and measures.cost - start >= cost for cases, cost in ends)
+            if is_spent or draws > _FIRST_DRAWS + _DRAWS_PER_EXAMPLE * met:
                 raise drawn_cases.Enough
             work.report("Trying generated cases", met, examples)
             if case is not None:
                 self.outcome(case)
             if tally.refutation:
-                limit = measures.cost + _SHRINKING_BUDGET
+                start = measures.cost
             return tally.refutation is not None
 
         drawn_cases.explore(self.space, most, self.effort.seed, refutes)
@@ -193,8 +194,8 @@ class _Search:
         limit = self.measures.cost + _SHRINKING_BUDGET
         variables = self.space.variables
         for k, variable in enumerate(variables):
-            later = variables[k + 1 :]
-            if variable.kind != "integer" or any(variable.name in x.depends_on for x in later):
+            is_needed = any(variable.name in x.depends_on for x in variables[k + 1 :])
+            if variable.kind != "integer" or variable.keys or is_needed:
                 continue
             low, high = variable.values[0], int(case.values[variable.name])
             while low < high and self.measures.cost < limit:

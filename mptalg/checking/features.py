@@ -37,9 +37,9 @@ class Point:
 
 @attrs.frozen(eq=False)
 class Family:
-    """A tree for each of some names or numbers."""
+    """A tree or a number for each of some names or numbers."""
 
-    members: Mapping[str, Model]
+    members: Mapping[str, Model | Fraction]
 
 
 @attrs.frozen(eq=False)
@@ -112,7 +112,7 @@ def point(rules: Iterable[tuple[str, Fraction]]) -> Point:
     return Point(values)
 
 
-def family(rules: Iterable[tuple[str, Model]]) -> Family:
+def family(rules: Iterable[tuple[str, Model | Fraction]]) -> Family:
     return Family(_table(rules))
 
 

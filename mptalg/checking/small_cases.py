@@ -40,8 +40,9 @@ def _all_shapes(leaves: int) -> list[Nodes]:
 def tried(space: Space, values: range) -> range:
     """The numbers of a range that this stage takes."""
     ranges = (x.values for x in space.variables if x.kind == "integer")
+    is_plain = not any(x.has_leaves or x.keys for x in space.variables)
     whole = len(values) <= _WHOLE_RANGE or (
-        not space.trees and math.prod(map(len, ranges)) <= _ALL_NUMBERS
+        is_plain and math.prod(map(len, ranges)) <= _ALL_NUMBERS
     )
     return values if whole else values[:_LOWEST]
 

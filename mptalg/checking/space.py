@@ -67,7 +67,11 @@ class Space:
     def _extensions(self, choices: Choices, case: Case, k: int) -> Iterator[Case]:
         variable = self.variables[k]
         name, origin = variable.name, variable.origin
-        if variable.kind == "integer":
+        if variable.kind == "integer" and variable.keys:
+            keys = dict.fromkeys(variable.keys(case.values))
+            for numbers in itertools.product(*(choices.numbers(variable.values) for _ in keys)):
+                yield case.bound(name, Family(dict(zip(keys, map(Fraction, numbers)))))
+        elif variable.kind == "integer":
             yield from (case.bound(name, Fraction(x)) for x in choices.numbers(variable.values))
         elif variable.has_leaves:
             yield from self._with_trees(choices, case, k)

@@ -220,10 +220,12 @@ class Builder(lark.Transformer[Token, Any]):
         self, name: Token, member: Name | None, sort: syntax.Variable, loop: syntax.Loop | None
     ) -> syntax.Variable:
         extent = _extent(name, loop or sort)
-        is_family = member and loop and member.text == loop.variable.text and sort.kind == "tree"
-        if (member or loop) and not is_family:
+        is_family = member and loop and member.text == loop.variable.text
+        if (member or loop) and not (is_family and sort.kind in ("tree", "integer")):
             remedy = "write `B[X]: tree for X in categories(A)`"
-            raise Misplaced(Syntax(**extent), MptError("this is no family of trees", help=remedy))
+            raise Misplaced(
+                Syntax(**extent), MptError("this is no family of trees or numbers", help=remedy)
+            )
         return attrs.evolve(sort, name=self.name(name), loop=loop, **extent)
 
     def member(self, _: Token, name: Token, __: Token) -> Name:

@@ -349,7 +349,7 @@ class Interpreter(Environment):
             assert isinstance(node, Expression)
             expansion = yield from self._expansion([node], scope, values.as_operand, Kind.OPERAND)
             return expansion.polynomial(node)
-        if kind in (Kind.TREE, Kind.MODEL, Kind.TREES, Kind.PARTS):
+        if kind in (Kind.TREE, Kind.MODEL, Kind.TREES, Kind.PARTS, Kind.MEMBER):
             self.vouch(node.items if isinstance(node, syntax.List) else [node])
         return (yield from self.read(node, scope, lambda value: self._as(value, kind), kind))
 
@@ -358,6 +358,8 @@ class Interpreter(Environment):
             return self.as_model(value, kind)
         if kind == Kind.TREES:
             return [self.as_model(item, Kind.TREE) for item in values.as_list(value, kind)]
+        if kind == Kind.MEMBER:
+            return value if isinstance(value, Fraction) else self.as_model(value, Kind.TREE)
         if kind == Kind.PARTS:
             if isinstance(value, tuple):
                 return tuple(self.as_model(x) if isinstance(x, Joins) else x for x in value)

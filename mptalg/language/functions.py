@@ -90,7 +90,7 @@ def _disjoint(*arguments: Value) -> claims.Claim:
     )
     for value in pending:
         if isinstance(value, features.Family):
-            parts += value.members.values()
+            pending += value.members.values()
         elif isinstance(value, Model):
             parts.append(value)
         elif isinstance(value, str):
@@ -142,7 +142,7 @@ _TABLE = (
     Function("successes(branch, a)", (Kind.BRANCH, _NAME), _NUMBER, features.successes),
     Function("failures(branch, a)", (Kind.BRANCH, _NAME), _NUMBER, features.failures),
     Function("point(a -> 1/2)", (), _POINT, features.point, (_NAME, _NUMBER)),
-    Function("family(X -> B)", (), Kind.FAMILY, features.family, (Kind.SUFFIX, _TREE)),
+    Function("family(X -> B)", (), Kind.FAMILY, features.family, (Kind.SUFFIX, Kind.MEMBER)),
     Function("prob(M, X, t)", (_MODEL, _NAME, _POINT), _NUMBER, features.prob),
     Function("prob(branch, t)", (Kind.BRANCH, _POINT), _NUMBER, features.branch_prob),
     Function("gradient(M, X, t)", (_MODEL, _NAME, _POINT), _MATRIX, features.gradient),

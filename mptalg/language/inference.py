@@ -27,7 +27,6 @@ from mptalg.language.syntax import Expression, Let, Name
 
 _MODELS = (Kind.TREE, Kind.MODEL, Kind.FOREST, Kind.ANY)
 _WIDEST_FIRST = (Kind.MATRIX, Kind.MEASURE, Kind.ANY)
-_ENTRIES: dict[Type, Type] = {Kind.POINT: Kind.NUMBER, Kind.FAMILY: Kind.TREE}
 
 
 class Inference(Resolver):
@@ -44,7 +43,7 @@ class Inference(Resolver):
             yield from self._all(list(syntax.operands_of(node)), Kind.OPERAND, scope)
             return Kind.POLYNOMIAL
         found = yield from self.infer(node, scope, wanted)
-        is_leaf = wanted == Kind.PARTS and isinstance(found, Name)
+        is_leaf = wanted in (Kind.PARTS, Kind.MEMBER) and isinstance(found, Name)
         self.coerce(found, node, Kind.MODEL if is_leaf else wanted)
         return found
 
@@ -182,7 +181,7 @@ class Inference(Resolver):
                 if index is node.indices[-1]:
                     return found
         if not isinstance(found, Name | OneOf):
-            return _ENTRIES.get(found, Kind.ANY)
+            return Kind.NUMBER if found == Kind.POINT else Kind.ANY
         reachable = [x for name in names_of(found) for x in self.names.reachable(name.text)]
         self.used.update(definition.start for definition in reachable)
         return Kind.ANY if reachable else Kind.NAME

@@ -23,7 +23,7 @@ class Kind(enum.Enum):
     FOREST = "a model with several trees"
     MATRIX = "a matrix or a vector"
     POINT = "a point"
-    FAMILY = "a family of trees"
+    FAMILY = "a family"
     BRANCH = "a branch"
     ANY = "anything"
     # These are only asked for.
@@ -37,6 +37,7 @@ class Kind(enum.Enum):
     TREES = "a list of trees"
     MEASURES = "a list of numbers"
     CLAIMS = "a list of claims"
+    MEMBER = "a tree or a number"
     PARTS = "a model or a list"
     INDEX = "a name or a whole number"
     INDEXED = "a name or a list"
@@ -55,6 +56,7 @@ ACCEPTS = {
     Kind.WEIGHTS: {Kind.PARAMETER, Kind.NAME},
     Kind.TREE: _TREES,
     Kind.MODEL: {*_TREES, Kind.FOREST},
+    Kind.MEMBER: {*_TREES, Kind.NUMBER},
     Kind.PARTS: {*_TREES, Kind.FOREST, Kind.FAMILY},
     Kind.WHOLE: {Kind.NUMBER},
     Kind.SIZES: {Kind.NUMBER},

@@ -176,7 +176,7 @@ def entry(table: Table, name: str) -> Value:
         return table.among([name])[name]
     if name not in table.members:
         remedy = suggestion(name, table.members, "members")
-        raise MptError(f"the family has no tree for `{name}`", help=remedy)
+        raise MptError(f"the family has no member `{name}`", help=remedy)
     return table.members[name]
 
 
