@@ -183,7 +183,7 @@ def test_the_best_model_for_the_persons_need_not_be_that_of_their_sum():
 
 def test_fia_does_not_choose_for_persons_whose_leads_cancel():
     models = {"free": COINS, "same": COINS.where("a_1 = a_2")}
-    counts = coins([*[200] * 8, 155], [*[200] * 8, 245], n=400)
+    counts = coins([*[200] * 8, 149], [*[200] * 8, 251], n=400)
     result = mptalg.compare(models, counts)
     assert set(result.criterion[:-1]) == {"fia"} and result.criterion_for_persons == "nml"
 
