@@ -54,7 +54,7 @@ def binomial_reach(model: Model, budget: Budget) -> Reach | None:
 
 
 def _reach_of_curve(ring: Ring, p: Poly, span: Interval) -> Reach | None:
-    ring.budget.spend(CALL * (10 + p.total_degree() ** 2))
+    ring.budget.spend(CALL * (10 + int(p.total_degree()) ** 2))
     coefficients = {int(k): c for (k,), c in p.terms()}
     curve = flint.fmpq_poly([coefficients.get(k, 0) for k in range(max(coefficients) + 1)])
     low, high = map(exact, span)
