@@ -6,14 +6,28 @@ from collections.abc import Iterable
 
 from mptalg.api import session
 from mptalg.api.explaining import Explanation, write_explanations
-from mptalg.core.results import Row, Tabular, cell_text, text_table
+from mptalg.core.exhibits import Exhibit, cell_text, terminal_width, wrapped
+from mptalg.core.results import Row, Tabular, exhibit, lengthened
 from mptalg.core.signatures import checks_arguments
 from mptalg.formats.files import Location
 from mptalg.formats.reports import rows as formats
+from mptalg.formats.reports import studies
 from mptalg.formats.reports.json_rows import json_lines
 from mptalg.formats.reports.registry import report_format
 
-__all__ = ["Row", "cell_text", "check_report", "json_lines", "report", "text_table"]
+__all__ = [
+    "Exhibit",
+    "Row",
+    "cell_text",
+    "check_report",
+    "exhibit",
+    "json_lines",
+    "lengthened",
+    "report",
+    "studies",
+    "terminal_width",
+    "wrapped",
+]
 
 
 def check_report(path: Location) -> None:
@@ -22,10 +36,17 @@ def check_report(path: Location) -> None:
 
 
 @checks_arguments
-def report(path: Location, *results: Tabular | Iterable[Row] | Explanation) -> None:
-    """Write these results to one file, in the format of its suffix."""
+def report(
+    path: Location, *results: Tabular | Iterable[Row] | Explanation, long: bool = False
+) -> None:
+    """Write these results to one file, in the format of its suffix.
+
+    `long` gives a row for each parameter of a fit.
+    """
     explanations = [x for x in results if isinstance(x, Explanation)]
     if explanations and len(explanations) == len(results):
         return write_explanations(path, explanations)
     groups = [x.rows() if isinstance(x, Tabular | Explanation) else x for x in results]
-    return formats.write_rows(groups, session.check_target(path))
+    return formats.write_rows(
+        map(lengthened, groups) if long else groups, session.check_target(path)
+    )

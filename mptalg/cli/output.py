@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
-from mptalg.api.reports import Row, text_table
+from mptalg.api.reports import Exhibit, Row, exhibit, terminal_width, wrapped
 from mptalg.api.session import COMPILING, observed
 from mptalg.errors import MptError, printable
 
@@ -125,7 +125,20 @@ def note(text: str) -> None:
     warn(f"note: {printable(text)}")
 
 
-def table(rows: Iterable[Row], columns: Sequence[str] | None = None) -> None:
+def prose(text: str) -> None:
+    say(wrapped(text, terminal_width()))
+
+
+def show(shown: Exhibit) -> None:
+    say(shown.text(terminal_width()))
+
+
+def pages(rows: Iterable[Row]) -> Iterator[list[Row]]:
     rows = iter(rows)
     while page := list(itertools.islice(rows, _PAGE)):
-        say(text_table({key: row[key] for key in columns or row if key in row} for row in page))
+        yield page
+
+
+def table(rows: Iterable[Row], columns: Sequence[str] | None = None) -> None:
+    for page in pages(rows):
+        show(exhibit({key: row[key] for key in columns or row if key in row} for row in page))

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import html
 import itertools
-import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import attrs
 
-from mptalg.errors import MptError, display_width, printable
+from mptalg.core.exhibits import Exhibit, terminal_width
+from mptalg.core.exhibits import cell_text as cell_text
+from mptalg.errors import MptError, printable
 
 Row: TypeAlias = dict[str, Any]
 
 _SHOWN = 20
+"""Rows of a result at a prompt."""
+_DETAILS = ("standard_errors", "expected", "heterogeneity")
+_ALIAS = re.compile(r"[\w.]+|\d+/\d+")
 _COLUMN_NAMES = {
     "estimates": "{}",
     "columns": "{}",
@@ -41,40 +46,70 @@ def flat(row: Row) -> Row:
                 ("; " if key == "notes" else ",").join(map(str, value)) if listed else value
             )
             continue
+        if key == "constraints":
+            cells[key] = "; ".join(map(" = ".join, value.items()))
+            continue
         prefix = key.removesuffix("intervals")
         for name, entry in value.items():
             if prefix != key:
                 put(f"{prefix}low_{name}", entry[0], key)
                 put(f"{prefix}high_{name}", entry[1], key)
+            elif isinstance(entry, Mapping):
+                for other, inner in entry.items():
+                    put(f"{key}_{name}_{other}", inner, key)
             else:
                 put(_COLUMN_NAMES.get(key, key + "_{}").format(name), entry, key)
     return cells
 
 
-def cell_text(value: Any) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return "-"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, float):
-        return f"{value:.1e}" if 0 < abs(value) < 5e-5 else f"{value + 0.0:.4f}"
-    return printable(str(value))
+def is_alias(meaning: str | None) -> bool:
+    """Whether a constraint's right side only repeats a parameter or states a value."""
+    return meaning is not None and bool(_ALIAS.fullmatch(meaning))
 
 
-def text_table(rows: Iterable[Row]) -> str:
-    """Aligned columns, with numbers to the right. Columns that are empty throughout are dropped."""
-    flats = [flat(row) for row in rows]
-    columns = []
-    for name in dict.fromkeys(key for row in flats for key in row):
-        values = [row.get(name) for row in flats]
-        if all(value is None or value == "" for value in values):
-            continue
-        texts = [printable(name), *map(cell_text, values)]
-        width = max(map(display_width, texts))
-        right = not any(isinstance(value, str | bool) for value in values)
-        pads = (" " * (width - display_width(text)) for text in texts)
-        columns.append([pad + text if right else text + pad for pad, text in zip(pads, texts)])
-    return "\n".join("  ".join(line).rstrip() for line in zip(*columns))
+def lengthened(rows: Iterable[Row]) -> Iterator[Row]:
+    """A row for each parameter of each fit, or for each category of each data set."""
+    for row in rows:
+        about = {key: row[key] for key in ("model", "dataset", "columns") if key in row}
+        if "estimates" in row:
+            for name, estimate in row["estimates"].items():
+                meaning = row.get("constraints", {}).get(name)
+                yield {
+                    **about,
+                    "parameter": name,
+                    "estimate": estimate,
+                    "se": row["standard_errors"][name],
+                    **dict(zip(("low", "high"), row.get("intervals", {}).get(name, ()))),
+                    "constraint": meaning and f"{name} = {meaning}",
+                    **{key: row[key] for key in ("level", "unit", "notes") if key in row},
+                }
+        elif "counts" in row:
+            yield from ({**about, "category": x, "count": n} for x, n in row["counts"].items())
+        elif "parameter" in row:
+            yield row
+        else:
+            raise MptError("--long is for estimates and counts", help="leave it out")
+
+
+def exhibit(rows: Iterable[Row], caption: str = "", remarks: Iterable[str] = ()) -> Exhibit:
+    """The rows as people see them: flat, with their notes below and tied parameters named so."""
+    cells, own, constraints = [], set[str](), dict[str, None]()
+    for row in rows:
+        if bound := row.get("constraints"):
+            constraints[", ".join(map(" = ".join, bound.items()))] = None
+            row = _without_aliases(row)
+        cells.append(flat(row) | {"notes": row.get("notes")})
+        own.update(cells[-1].keys() - row.keys())
+    said = [*(f"With {text}." for text in constraints), *remarks]
+    return attrs.evolve(Exhibit.of(cells, caption, said), own=own)
+
+
+def _without_aliases(row: Row) -> Row:
+    aliases = {name for name, meaning in row["constraints"].items() if is_alias(meaning)}
+    shown = {key: value for key, value in row.items() if key != "constraints"}
+    for key in shown.keys() & {"estimates", "standard_errors", "intervals"}:
+        shown[key] = {name: x for name, x in row[key].items() if name not in aliases}
+    return shown
 
 
 class Tabular:
@@ -83,36 +118,35 @@ class Tabular:
     def rows(self) -> Iterator[Row]:
         raise NotImplementedError
 
-    def to_pandas(self, **options: Any) -> Any:
+    def to_pandas(self, long: bool = False, **options: Any) -> Any:
+        """`long` gives a row for each parameter, and `options` go to `rows`."""
         try:
             import pandas as pd
         except ImportError:
             raise MptError("pandas is not installed", help="pip install 'mptalg[pandas]'") from None
-        return pd.DataFrame([flat(row) for row in self.rows(**options)])
+        rows = self.rows(**options)
+        return pd.DataFrame(list(map(flat, lengthened(rows) if long else rows)))
 
-    def _preview(self) -> tuple[list[Row], bool]:
+    def _preview(self) -> Exhibit:
         rows = list(itertools.islice(self.rows(), _SHOWN + 1))
-        hidden = ("standard_errors", "expected")
-        return [{k: v for k, v in row.items() if k not in hidden} for row in rows[:_SHOWN]], len(
-            rows
-        ) > _SHOWN
+        shown = ({k: v for k, v in row.items() if k not in _DETAILS} for row in rows[:_SHOWN])
+        return exhibit(shown, remarks=["..."] if len(rows) > _SHOWN else [])
 
     def __repr__(self) -> str:
-        rows, more = self._preview()
-        return text_table(rows) + "\n..." * more
+        return self._preview().text(terminal_width())
 
     def _repr_html_(self) -> str:
-        rows, more = self._preview()
-        flats = [flat(row) for row in rows]
-        names = list(dict.fromkeys(key for row in flats for key in row))
+        shown = self._preview()
 
-        def line(tag: str, values: Iterable[Any]) -> str:
-            return (
-                f"<tr>{''.join(f'<{tag}>{html.escape(cell_text(v))}</{tag}>' for v in values)}</tr>"
-            )
+        def line(tag: str, values: Iterable[Any], mark: str = "") -> str:
+            cells = "".join(f"<{tag}>{html.escape(cell_text(x))}</{tag}>" for x in values)
+            return f"<tr>{cells}<td><sup>{mark}</sup></td></tr>" if mark else f"<tr>{cells}</tr>"
 
-        body = "".join(line("td", map(row.get, names)) for row in flats)
-        return f"<table>{line('th', names)}{body}</table>{'<p>...</p>' * more}"
+        rows = zip(zip(*shown.columns.values()), shown.marks)
+        body = "".join(line("td", cells, mark) for cells, mark in rows)
+        notes = [*shown.remarks, *(f"{x}: {text}" for x, text in shown.footnotes.items())]
+        below = "".join(f"<p>{html.escape(printable(note))}</p>" for note in notes)
+        return f"<table>{line('th', shown.columns)}{body}</table>{below}"
 
 
 @attrs.frozen(repr=False)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from mptalg.core.model import MAIN, Model
 from mptalg.core.polynomial import Term
 from mptalg.errors import display_width, printable
-from mptalg.formats.models.latex import latex_name, latex_text
+from mptalg.formats.markup import latex_text
+from mptalg.formats.models.latex import latex_name
 from mptalg.language.printer import constraint_texts, polynomial_text
 from mptalg.plots import canvas
 from mptalg.plots.layout import Layout, layouts

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import string
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from mptalg.errors import MptError, printable
 from mptalg.formats.formulas.notation import MathNotation, Notation
 from mptalg.formats.formulas.sections import Equation, Label, row, sections
-from mptalg.formats.models.latex import latex_text
+from mptalg.formats.markup import latex_text, markdown_text
 from mptalg.formats.reports.json_rows import json_lines
 
 if TYPE_CHECKING:
@@ -75,12 +74,6 @@ def text_document(models: Sequence[Formulas]) -> str:
     return "\n\n".join("\n".join(lines(formulas)) for formulas in models) + "\n"
 
 
-def _markdown_text(text: str) -> str:
-    return "".join(
-        rf"\{c}" if c in string.punctuation and c not in ",.:;()/=-" else c for c in text
-    )
-
-
 class _Markup(NamedTuple):
     """How a format escapes text, and its templates."""
 
@@ -91,7 +84,7 @@ class _Markup(NamedTuple):
     formula: str
 
 
-_MARKDOWN = _Markup(_markdown_text, "`{}`".format, "# Model {}", "## {}", "$$\n{}\n$$")
+_MARKDOWN = _Markup(markdown_text, "`{}`".format, "# Model {}", "## {}", "$$\n{}\n$$")
 _LATEX = _Markup(
     latex_text,
     lambda name: rf"\texttt{{{latex_text(name)}}}",

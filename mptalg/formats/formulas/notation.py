@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 from mptalg.core.model import Model
 from mptalg.errors import printable
-from mptalg.formats.models.latex import GREEK, subscripted
+from mptalg.formats.markup import GREEK
+from mptalg.formats.models.latex import subscripted
 from mptalg.language.printer import quoted
 
 # Signs that mean something to TeX, HTML or Markdown. Each form works in MathJax and KaTeX too.

@@ -3,38 +3,17 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from mptalg.core.constraints import number_text
 from mptalg.core.formula import terms_of
 from mptalg.core.model import Model
 from mptalg.core.polynomial import Rational
-from mptalg.errors import (
-    printable,
-)
+from mptalg.formats.markup import latex_text
 from mptalg.formats.models.lines import (
     Written,
     equations_by_cell,
 )
-
-_LATEX = {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}",
-    **{char: "\\" + char for char in "#$%&_{}"},
-}  # fmt: skip
-GREEK = {
-    char: (str.title if char.isupper() else str.lower)(unicodedata.name(char).split()[-1]).replace(
-        "amda", "ambda"
-    )
-    for char in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-}
-
-
-def latex_text(text: str) -> str:
-    return "".join(
-        rf"\ensuremath{{\{GREEK[c]}}}" if c in GREEK else _LATEX.get(c, c) for c in printable(text)
-    )
 
 
 def subscripted(name: str) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mptalg.core.results import Row
 from mptalg.errors import MptError
-from mptalg.formats.reports import csv_rows, json_rows
+from mptalg.formats.reports import csv_rows, json_rows, latex, markdown, workbook
 
 
 class Stream(NamedTuple):
@@ -35,13 +35,16 @@ FORMATS: Mapping[str, ReportFormat] = {
         json_rows.write_json,
         Stream(json_rows.json_lines, json_rows.complete_json, json_rows.read_json),
     ),
+    ".md": ReportFormat(markdown.write_markdown),
+    ".tex": ReportFormat(latex.write_latex),
+    ".xlsx": ReportFormat(workbook.write_workbook),
 }
 
 
 def report_format(path: Path) -> ReportFormat:
     if (found := FORMATS.get(path.suffix.lower())) is None:
         raise MptError(
-            f"`{path.name}` names no format for a table", help=f"end it in {' or '.join(FORMATS)}"
+            f"`{path.name}` names no format for a table", help=f"end it in {', '.join(FORMATS)}"
         )
     return found
 
