@@ -203,10 +203,12 @@ def test_codes_that_only_look_alike_stay_apart(write, model):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("suffix", [".csv"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 def test_what_counts_writes_reads_back(write, model, cli, tmp_path, layout, suffix):
     path, out = write("d.csv", table(layout)), tmp_path / f"out{suffix}"
     by = ["--by", "id", "--by", "arm"] if layout == "trials" else []
-    assert cli("counts", tmp_path / "m.eqn", path, *by, "-o", out).status == 0
-    data = read_data(out, model)
-    assert data.counts.tolist() == COUNTS and data.columns["arm"] == GROUPS and data.person == "id"
+    for more in [], ["--long"]:
+        assert cli("counts", tmp_path / "m.eqn", path, *by, *more, "-o", out).status == 0
+        data = read_data(out, model)
+        assert data.counts.tolist() == COUNTS and data.columns["arm"] == GROUPS
+        assert data.person == "id"

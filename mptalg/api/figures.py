@@ -19,18 +19,20 @@ from mptalg.core.results import Row, Table
 from mptalg.core.signatures import checks_arguments
 from mptalg.errors import MptError
 from mptalg.formats.files import Location, write_files
-from mptalg.formats.reports.rows import read_rows
+from mptalg.formats.reports.registry import FORMATS as REPORT_FORMATS
+from mptalg.formats.reports.rows import read_rows, write_rows
 from mptalg.formats.tables.options import TableOptions
 from mptalg.inference.fitting import Fits
-from mptalg.plots import canvas, charts, trees
+from mptalg.plots import canvas, charts, estimates, trees
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _AS_TEXT = {".tex": trees.as_tikz, ".tikz": trees.as_tikz, ".txt": trees.as_text}
-_OF_FITS = {"fit": charts.observed_and_expected, "estimates": charts.estimates}
+_OF_FITS = {"fit": charts.observed_and_expected, "estimates": estimates.chart}
 SURVEY_KINDS = charts.SURVEY_KINDS
-KINDS = ("size", "design", *_OF_FITS, *SURVEY_KINDS)
+_CURVES = ("size", "design")
+KINDS = (*_CURVES, *_OF_FITS, *SURVEY_KINDS)
 
 
 @checks_arguments
@@ -77,10 +79,16 @@ def plot(
     """Any of the figures below by its kind, of models or of a survey's rows or files.
 
     "size" needs `n`, "design" also the tree to `vary`, and "fit" and "estimates" need `counts`.
+    A curve is written as numbers to a path that names a format of tables, such as .csv.
     """
     check_choice(kind, KINDS, "kind of figure")
+    numbers = None
     if path is not None:
-        canvas.format_of(session.check_target(path))
+        target = session.check_target(path)
+        if kind in _CURVES and target.suffix.lower() in REPORT_FORMATS:
+            numbers, path = target, None
+        else:
+            canvas.format_of(target)
     if kind in SURVEY_KINDS:
         return Plot(plot_survey(subject, kind, path))
     models = listed(subject)
@@ -104,6 +112,8 @@ def plot(
         drawn = curves.by_design(models, sizes, vary, measures, tol=tol, seed=seed)
     if not drawn:
         raise MptError("there is nothing to draw", help="give a measure, and sizes of 1 or more")
+    if numbers is not None:
+        write_rows([drawn], numbers)
     return Plot(canvas.save(charts.curves(drawn, vary), path), drawn, curves.crossovers(drawn))
 
 
@@ -149,8 +159,8 @@ def plot_fit(fits: Fits | Sequence[Fits], path: Location | None = None) -> Figur
 
 @checks_arguments
 def plot_estimates(fits: Fits | Sequence[Fits], path: Location | None = None) -> Figure:
-    """Estimates with their 95% intervals."""
-    return canvas.save(charts.estimates(_listed_fits(fits)), path)
+    """Estimates with their intervals, or for many persons their spread, condition by condition."""
+    return canvas.save(estimates.chart(_listed_fits(fits)), path)
 
 
 @checks_arguments

@@ -45,7 +45,13 @@ def plot(
         list[Path], Argument(help="Model files, or the file of a survey.", show_default=False)
     ],
     out: Annotated[
-        Path, Option("--output", "-o", help="A .svg, .png or .pdf file.", show_default=False)
+        Path,
+        Option(
+            "--output",
+            "-o",
+            help="A .svg, .png or .pdf file; for the numbers of a curve, .csv or .json.",
+            show_default=False,
+        ),
     ],
     *,
     n: o.N = None,

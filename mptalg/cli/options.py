@@ -9,11 +9,11 @@ import attrs
 from typer import Argument, Option
 
 from mptalg import api
-from mptalg.api.reports import Row, check_report, json_lines
+from mptalg.api.reports import Row, check_report, json_lines, lengthened
 from mptalg.cli import output
 from mptalg.errors import MptError
 
-_COUNTS = "Counts: .csv, .tsv, .txt, .xlsx or .mdt."
+_COUNTS = "Counts: .csv, .tsv, .txt, .xlsx, .mdt, .RData, .rds or a multiTree project."
 
 File = Annotated[
     Path, Argument(help="A model file: .mpt, .eqn, .model, .txt or .bmpt.", show_default=False)
@@ -144,7 +144,9 @@ class Table:
         str | None,
         Option(metavar="person|trial", help="The sampling unit of summed counts."),
     ] = None
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
+    sheet: Annotated[
+        str | None, Option(help="The sheet of a workbook, or the object of an R file.")
+    ] = None
     columns: Annotated[
         str | None,
         Option(metavar="A,B,...", help="The columns of counts, in the order of the categories."),
@@ -208,8 +210,12 @@ class Report:
 
     as_json: Json = False
     out: Annotated[
-        Path | None, Option("--output", "-o", help="Write the rows to a .csv or .json file.")
+        Path | None, Option("--output", "-o", help="Write a .csv, .json, .md, .tex or .xlsx file.")
     ] = None
+    long: Annotated[
+        bool,
+        Option("--long", help="A row for each parameter of a fit, or each category of counts."),
+    ] = False
 
     def __attrs_post_init__(self) -> None:
         if self.out:
@@ -223,6 +229,8 @@ class Report:
         self, *groups: Iterable[Row], show: Callable[[Iterable[Row]], None] = output.table
     ) -> None:
         """`show` prints a group for people."""
+        if self.long:
+            groups = tuple(map(lengthened, groups))
         if self.out and self.as_json:
             groups = tuple(map(list, groups))
         if self.out:

@@ -36,7 +36,7 @@ def fit(
             api.fit(model, data, derive=derive or (), level=level, starts=starts, **table.keywords)
             for model in models
         ]
-        shown = len(fits[0]) <= display.MOST_IN_DETAIL or not report.readable
+        shown = not _is_brief(fits, covariance, report)
         groups = [one.rows(intervals=intervals and shown, covariance=covariance) for one in fits]
     else:
         with api.cluster(resampling.scheduler) as executor:
@@ -56,9 +56,14 @@ def fit(
                 for model in models
             ]
         fits, groups = [one.fits for one in results], [one.rows(covariance) for one in results]
-    report.emit(
-        *groups, show=display.fits if len(fits[0]) <= display.MOST_IN_DETAIL else display.overview
-    )
+    pending, brief = iter(fits), _is_brief(fits, covariance, report)
+    report.emit(*groups, show=lambda rows: display.fits(next(pending), rows, brief))
+
+
+def _is_brief(fits: list[api.Fits], covariance: bool, report: o.Report) -> bool:
+    """Whether each data set gets only a line, without errors and intervals."""
+    many = len(fits[0]) > display.MOST_IN_DETAIL
+    return many and report.readable and not (covariance or report.long)
 
 
 @command
@@ -111,4 +116,4 @@ def test(
             executor=executor,
             **table.keywords,
         )
-    report.emit(rows, show=display.tests)
+    report.emit(rows, show=display.results)

@@ -10,7 +10,7 @@ import string
 import sys
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import attrs
 
@@ -26,9 +26,17 @@ _SETTINGS = ("model", "against", "dataset", "method")
 """Columns that often have one value throughout."""
 
 
-class Interval(NamedTuple):
+@attrs.frozen
+class Interval:
     low: float
     high: float
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.low, self.high))
+
+
+class Small(float):
+    """A number of which fixed decimals would show too little."""
 
 
 @attrs.frozen
@@ -59,7 +67,7 @@ class Exhibit:
         columns = {name: [row.get(name) for row in rows] for name in names}
         return cls(
             {name: x for name, x in columns.items() if any(c is not None and c != "" for c in x)},
-            [",".join(letters[text] for text in own if text in letters) for own in notes],
+            [",".join(sorted(letters[text] for text in own if text in letters)) for own in notes],
             {letter: text for text, letter in letters.items()},
             [*remarks, *common],
             caption,
@@ -195,6 +203,8 @@ def cell_text(value: Any) -> str:
         return "-"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, Small):
+        return f"{value:.2e}"
     if isinstance(value, float):
         return f"{value:.1e}" if 0 < abs(value) < 5e-5 else f"{value + 0.0:.4f}"
     if isinstance(value, Interval):

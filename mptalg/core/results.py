@@ -70,7 +70,7 @@ def is_alias(meaning: str | None) -> bool:
 def lengthened(rows: Iterable[Row]) -> Iterator[Row]:
     """A row for each parameter of each fit, or for each category of each data set."""
     for row in rows:
-        about = {key: row[key] for key in ("model", "dataset", "columns") if key in row}
+        about: Row = {key: row[key] for key in ("model", "dataset", "columns") if key in row}
         if "estimates" in row:
             for name, estimate in row["estimates"].items():
                 meaning = row.get("constraints", {}).get(name)

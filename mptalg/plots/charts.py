@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SURVEY_KINDS = ("patterns", "sorted", "histogram", "tradeoff")
-_MARKERS = "osD^vP*X"
+MARKERS = "osD^vP*X"
 _ROW = 0.2
 _MOST_IN_A_COLUMN, _MOST_PATTERNS = 60, 60
 
@@ -62,7 +61,7 @@ def curves(rows: Iterable[Row], varied_tree: str | None = None) -> Figure:
             color=COLOURS[k % 8],
             ls="--" if dashed else "-",
             lw=1.3,
-            marker=_MARKERS[(k + k // 8) % 8],
+            marker=MARKERS[(k + k // 8) % 8],
             ms=4,
             markevery=max(1, len(points) // 12),
             mfc="white" if dashed else None,
@@ -95,7 +94,7 @@ def dot_panels(
     return figure, panels
 
 
-def _offset(k: int, count: int) -> float:
+def offset(k: int, count: int) -> float:
     return 0.8 * ((k + 0.5) / count - 0.5)
 
 
@@ -116,57 +115,12 @@ def observed_and_expected(fits: Sequence[Fits]) -> Figure:
         ]
         for k, one in enumerate(fits):
             expected = one.expected.sum(axis=0)[alignment(one.model, model)][part]
-            rows = np.arange(len(expected)) + _offset(k, len(fits))
+            rows = np.arange(len(expected)) + offset(k, len(fits))
             (dots,) = axes.plot(
-                expected, rows, _MARKERS[k % 8], color=COLOURS[k % 8], ms=4.5, clip_on=False
+                expected, rows, MARKERS[k % 8], color=COLOURS[k % 8], ms=4.5, clip_on=False
             )
             entries.append((dots, f"expected, {one.model.name}"))
     legend(figure, entries)
-    return figure
-
-
-@styled
-def estimates(fits: Sequence[Fits]) -> Figure:
-    """With 95% profile intervals, for each model and data set."""
-    series = [(one, row) for one in fits for row in range(len(one))]
-    if len(series) > 100:
-        raise MptError(
-            f"{len(series):,} fits are too many for one figure",
-            help="pool the rows, or group them by a column",
-        )
-    names = list(dict.fromkeys(name for one in fits for name in one.model.parameters))
-    if not names:
-        raise MptError("there are no free parameters to plot")
-    crowded = len(series) > 16
-    figure, panels = dot_panels(
-        names, "Estimate with 95% interval", len(series) // 4 if crowded else len(series)
-    )
-    entries = {}
-    for (axes, part), (k, (one, row)) in itertools.product(panels, enumerate(series)):
-        style = fits.index(one) if crowded else k
-        values, intervals = one.estimates[row], one.intervals[row]
-        shown = [(y + _offset(k, len(series)), x) for y, x in enumerate(names[part]) if x in values]
-        for y, name in shown:
-            axes.plot(
-                intervals[name],
-                [y, y],
-                color=COLOURS[style % 8],
-                lw=0.5 if crowded else 1.2,
-                ls=":" if math.isnan(values[name]) else "-",
-            )
-        (dots,) = axes.plot(
-            [values[x] for _, x in shown],
-            [y for y, _ in shown],
-            _MARKERS[(style + style // 8) % 8],
-            color=COLOURS[style % 8],
-            ms=2 if crowded else 4.5,
-        )
-        label = [one.model.name] * (len(fits) > 1) + [f"data set {one.data.names[row]}"] * (
-            len(one) > 1 and not crowded
-        )
-        entries[style] = (dots, ", ".join(label))
-        axes.set_xlim(-0.02, 1.02)
-    legend(figure, list(entries.values()))
     return figure
 
 
@@ -209,7 +163,7 @@ def survey(rows: Sequence[Row], kind: str) -> Figure:
         (dots,) = axes.plot(
             x[group == value],
             fit[group == value],
-            _MARKERS[k % 8],
+            MARKERS[k % 8],
             color=COLOURS[k % 8],
             ms=size,
             alpha=0.75,

@@ -11,8 +11,8 @@ from mptalg.formats.markup import latex_text
 from mptalg.formats.reports import print_style
 from mptalg.formats.reports.print_style import printed, sentence, title
 
-_LINE = 76
-"""Digits that fit the text of an article in small type."""
+_LINE = 70
+"""Digits that fit the text of an article in small type, less some room for wide letters."""
 _PAGE = 36
 """Lines that fit a page, beside a caption and notes."""
 _ITALIC = {"p": "$p$", "df": r"\textit{df}", "w": "$w$", "G²": "$G^2$", "ΔG²": r"$\Delta G^2$"}
@@ -38,7 +38,7 @@ def _tables(exhibit: Exhibit) -> Iterator[str]:
     blocks = exhibit.blocks(widths, _LINE) if widths else []
     pages = [(block, rows) for block in blocks for rows in _pages(texts, block)]
     for k, (block, rows) in enumerate(pages):
-        yield f"\n\\begin{{table}}[htbp]\\small\\centering\n{_RULES}"
+        yield f"\n\\begin{{table}}[htbp]\\small\\centering\\tabcolsep=0.5em\n{_RULES}"
         if k:
             yield r"(continued)\par\smallskip"
         elif exhibit.caption:

@@ -24,7 +24,7 @@ def _blocks(exhibit: Exhibit, label: str) -> Iterator[str]:
     """`label` keeps the footnotes of several tables apart."""
     if exhibit.caption:
         yield f"**{markdown_text(printable(exhibit.caption).strip())}**"
-    columns = []
+    columns: list[list[str]] = []
     for name, cells in exhibit.columns.items():
         own = print_style.texts(exhibit, name)
         figures = (isinstance(x, float | Interval) for x in cells)

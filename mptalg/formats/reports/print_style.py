@@ -9,7 +9,7 @@ from typing import Any
 
 import attrs
 
-from mptalg.core.exhibits import Exhibit, Interval, is_missing
+from mptalg.core.exhibits import Exhibit, Interval, Small, cell_text, is_missing
 from mptalg.core.results import Row
 from mptalg.errors import printable
 from mptalg.formats.reports import studies
@@ -48,6 +48,8 @@ def cell(value: Any) -> str:
         return "–"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, Small):
+        return cell_text(value).replace("-", "−")
     if isinstance(value, Interval):
         return "–" if all(map(is_missing, value)) else f"[{', '.join(map(cell, value))}]"
     return number(value) if isinstance(value, float) else printable(str(value))
@@ -82,6 +84,6 @@ def sentence(note: str) -> str:
 
 def printed(rows: Iterable[Row]) -> Iterator[Exhibit]:
     """The tables for a paper."""
-    for exhibit in studies.exhibits(rows, studies.Style(number, _p)):
+    for exhibit in studies.exhibits(rows, studies.Style(number, _p, for_print=True)):
         shown = exhibit.condensed()
         yield attrs.evolve(shown if shown.columns else exhibit, caption=exhibit.caption.rstrip(":"))

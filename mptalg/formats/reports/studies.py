@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mptalg.core.exhibits import Exhibit, Interval, is_missing
+from mptalg.core.exhibits import Exhibit, Interval, Small, is_missing
 from mptalg.core.results import Row, exhibit, is_alias
 from mptalg.errors import plural
 
@@ -21,6 +20,8 @@ class Style(NamedTuple):
     number: Callable[[float], str]
     p: Callable[[float], str]
     """With its sign, as in "= 0.031" or "< .001"."""
+    for_print: bool = False
+    """In print, a caption says what a table is, and figures go into the note below it."""
 
 
 def exhibits(rows: Iterable[Row], style: Style) -> Iterator[Exhibit]:
@@ -51,13 +52,26 @@ def _plain(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
 def _fits(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
     for _, group in itertools.groupby(rows, lambda row: row["model"]):
         own = list(group)
-        if len(own) > MOST_IN_DETAIL:
+        if len(own) > MOST_IN_DETAIL and "covariance" not in own[0]:
             yield overview(own, style)
-        else:
-            yield from (_fit(row, style) for row in own)
+            continue
+        for row in own:
+            yield _fit(row, style, alone=len(own) == 1)
+            if "covariance" in row:
+                yield _covariance(row)
 
 
-def _fit(row: Row, style: Style) -> Exhibit:
+def _covariance(row: Row) -> Exhibit:
+    bound = row.get("constraints", {})
+    names = [name for name in row["covariance"] if not is_alias(bound.get(name))]
+    lines = (
+        {"parameter": x, "columns": {y: Small(row["covariance"][x][y]) for y in names}}
+        for x in names
+    )
+    return exhibit(lines, "Covariance of the estimates")
+
+
+def _fit(row: Row, style: Style, alone: bool) -> Exhibit:
     figures = [
         f"G² = {style.number(row['g2'])}",
         f"df = {row['df']}",
@@ -69,7 +83,12 @@ def _fit(row: Row, style: Style) -> Exhibit:
         figures.append(f"w = {style.number(row['effect_size'])}")
     remarks = [*_sampling([row], style), *_resampling(row, style), *row["notes"]]
     caption = f"{row['model']}, {data_set(row)}: {', '.join(figures)}"
-    return Exhibit.of((_estimate(row, name) for name in row["estimates"]), caption, remarks)
+    if style.for_print:
+        caption = f"Estimates of the model {row['model']}"
+        caption += "" if alone else f" for {data_set(row)}"
+        remarks.insert(0, ", ".join(figures))
+    names = sorted(row["estimates"], key=lambda x: is_alias(row.get("constraints", {}).get(x)))
+    return Exhibit.of((_estimate(row, name) for name in names), caption, remarks)
 
 
 def _has(row: Row, key: str) -> bool:
@@ -100,7 +119,7 @@ def _long(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
         about = _picked(row, "model", "dataset", "columns")
         return about | _parameter(name, meaning, cells) | _picked(row, "notes")
 
-    yield exhibit(map(line, rows))
+    yield exhibit(map(line, rows), "Estimates" if style.for_print else "")
 
 
 def _interval_name(row: Row) -> str:
@@ -117,7 +136,8 @@ def overview(rows: Sequence[Row], style: Style) -> Exhibit:
         }
         for row in rows
     )
-    return exhibit(lines, remarks=_sampling(rows, style))
+    caption = f"Fits of the model {rows[0]['model']}" if style.for_print else ""
+    return exhibit(lines, caption, _sampling(rows, style))
 
 
 def _tests(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
@@ -137,7 +157,8 @@ def _tests(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
     filled = (
         {k: None if is_missing(x) and k != "p" else x for k, x in row.items()} for row in lines
     )
-    yield exhibit(filled, remarks=_sampling(rows, style, effects=False))
+    caption = "Likelihood ratio tests" if style.for_print else ""
+    yield exhibit(filled, caption, _sampling(rows, style, effects=False))
 
 
 def _why_resampled(row: Row, style: Style) -> list[str]:
@@ -152,26 +173,49 @@ def _choices(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
         keys = "model", "dataset", "columns", "g2", "df", "aic", "bic", "fia", "nml", "criterion"
         yield exhibit(_picked(row, *keys, "best") for group in groups[:-1] for row in group)
         groups = groups[-1:]
-    yield from map(choice, groups)
+    for group in groups:
+        yield from choice(group, style)
 
 
-def choice(rows: Sequence[Row]) -> Exhibit:
-    """The models of a comparison on one data set."""
-    chooser, best = rows[0]["criterion"], [row["model"] for row in rows if row["best"]]
-    verdict = f"A tie between {', '.join(best)}" if best else "No choice"
-    if len(best) == 1:
-        verdict = f"Best: {best[0]}"
+def choice(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
+    """The models of a comparison on one data set; for a sum, first on the persons behind it."""
+    chooser, sums = rows[0]["criterion"], [row.get("for_persons") for row in rows]
+    grounds = f"by {chooser.upper()} ({rows[0]['reason']})."
+    verdicts = [f"{_verdict(rows, '')}, {grounds}"]
+    if summed := [{"model": row["model"], **own} for row, own in zip(rows, sums) if own]:
+        yield Exhibit.of(
+            ({**_criteria(row), **_picked(row, "wins", "ties")} for row in summed),
+            "Summed over the persons:",
+        )
+        wins = [f" (it wins {x['wins']:,} alone)" for x in summed if x["best"]]
+        verdicts = [
+            f"{_verdict(summed, ' for the persons')}, by summed {summed[0]['criterion'].upper()}"
+            f"{wins[0] if len(wins) == 1 else ''}.",
+            f"{_verdict(rows, ' for the summed counts')}, {grounds}",
+        ]
     lines = (
         {
-            **_picked(row, "model", "g2", "df", "aic", "bic"),
-            **{key: None if math.isnan(row[key]) else row[key] for key in ("fia", "nml")},
+            **_criteria(row),
             f"delta_{chooser}": row["delta"][chooser],
             f"weight_{chooser}": round(row["weight"][chooser], 4),
         }
         for row in rows
     )
-    remark = f"{verdict}, by {chooser.upper()} ({rows[0]['reason']})."
-    return Exhibit.of(lines, f"For {data_set(rows[0])}:", [remark])
+    yield Exhibit.of(
+        lines, f"For {data_set(rows[0])}:", [*_sampling(rows, style, False), *verdicts]
+    )
+
+
+def _criteria(row: Row) -> Row:
+    figures = _picked(row, "model", "g2", "df", "p", "aic", "bic", "fia", "nml")
+    return {key: None if is_missing(value) else value for key, value in figures.items()}
+
+
+def _verdict(rows: Sequence[Row], whom: str) -> str:
+    best = [row["model"] for row in rows if row["best"]]
+    if len(best) == 1:
+        return f"Best{whom}: {best[0]}"
+    return f"A tie{whom} between {', '.join(best)}" if best else f"No choice{whom}"
 
 
 def _picked(row: Row, *keys: str) -> Row:

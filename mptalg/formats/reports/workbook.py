@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from mptalg.core.exhibits import Exhibit, Interval, is_missing
+from mptalg.core.exhibits import Exhibit, Interval, Small, is_missing
 from mptalg.core.limits import Limit
 from mptalg.core.results import Row, flat
 from mptalg.errors import display_width, printable
@@ -88,8 +88,8 @@ def _cell(sheet: Any, value: Any, style: str = _DECIMAL) -> Any:
     if is_missing(value) or isinstance(value, int):
         return None if is_missing(value) else value
     if isinstance(value, float) and math.isfinite(value):
-        cell = WriteOnlyCell(sheet, value)
-        cell.number_format = style
+        cell = WriteOnlyCell(sheet, float(value))
+        cell.number_format = "0.00E+00" if isinstance(value, Small) else style
         return cell
     text = printable(print_style.cell(value)).replace("\ufffe", "").replace("\uffff", "")
     _CHARACTERS.check(len(text))

@@ -57,7 +57,7 @@ class _Walker:
     def file(self, root: _Object) -> Iterator[tuple[str, Grid]]:
         """`save` writes a list of named objects, and `saveRDS` one object."""
         objects = self._pairs(root) if _kind(root) in ("LIST", "NILVALUE") else {"": root}
-        found = {}
+        found: dict[str, _Object] = {}
         for name, node in objects.items():
             attributes = self._pairs(node.attributes)
             if _kind(node) == "VEC" and "class" not in attributes:

@@ -41,7 +41,7 @@ def grids_of(counts: Any, sheet: str | None) -> Mapping[str, Grid] | None:
         raise MptError(
             f"mptalg does not read {suffix} files", help="save the table as .xlsx or .csv"
         )
-    if suffix in _SEVERAL:
+    if suffix is not None and suffix in _SEVERAL:
         grids = _SEVERAL[suffix](Path(counts))
     elif suffix is None or suffix == ".json":
         grid = object_grid(read_rows(counts) if suffix else counts)
