@@ -73,18 +73,6 @@ def test_each_distribution_counts_once(text, value, method):
     assert_matches(mptalg.fia(mptalg.parse(text), 100, method=method), value)
 
 
-def test_a_model_without_an_identified_equivalent_is_refused_with_its_trade_off():
-    model = mptalg.parse("""
-        let unsure = b ? (g ? A : B) : New
-        model m = {
-          tree fromA = D1 ? (d1 ? A : a ? A : B) : unsure
-          tree fromB = D2 ? (d2 ? B : a ? A : B) : unsure
-          tree new = D3 ? New : unsure
-        }""")
-    with pytest.raises(mptalg.UnavailableError, match=r"`D1`.*`D3` trade off"):
-        mptalg.fia(model, 100)
-
-
 @pytest.mark.parametrize(
     ("names", "where", "value"),
     [

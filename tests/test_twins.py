@@ -24,8 +24,9 @@ def without_proofs(monkeypatch):
     def nothing(model):
         return inverses.Inverse(model, (), complete=False)
 
+    monkeypatch.setattr(identification, "quick_inverse", nothing)
+    monkeypatch.setattr(twins, "unsolved", lambda model: frozenset(model.parameters))
     for module in identification, twins:
-        monkeypatch.setattr(module, "quick_inverse", nothing)
         monkeypatch.setattr(module, "thorough_inverse", nothing)
     monkeypatch.setattr(twins, "_search", twins._search.__wrapped__)
     monkeypatch.setattr(exact_twins, "by_symmetry", lambda *arguments: None)
@@ -95,10 +96,7 @@ def test_a_rare_branch_is_not_measured_by_a_model_that_only_seems_equivalent():
     model = mptalg.parse("1/10000000 ? (1/2 ? (a ? X : Y) : (b ? X : Y)) : Y where a < 0.3")
     value = math.log(20 * math.asin(math.sqrt(0.65e-7)) / math.sqrt(2 * math.pi))
     assert_matches(mptalg.fia(model, 100), value, 1e-12)
-    try:
-        assert_matches(mptalg.fia(model, 100, method="direct"), value)
-    except mptalg.UnavailableError as error:
-        assert "`a` and `b` trade off" in str(error)
+    assert_matches(mptalg.fia(model, 100, method="direct"), value)
 
 
 @pytest.mark.parametrize(
@@ -217,8 +215,8 @@ def test_awkward_models_get_their_known_value_or_a_refusal(monkeypatch):
         checked = mptalg.check(model)
         try:
             found = mptalg.fia(model, awkward.N, seed=seed, budget=1)
-        except mptalg.UnavailableError:
-            refused.append((seed, "no equivalent" if checked.trade_offs else "no convergence"))
+        except mptalg.UnavailableError as error:
+            refused.append((seed, error.reason))
             continue
         assert abs(found.value - value) <= 4 * found.error + 1e-6, (seed, found, value)
         if not checked.trade_offs and checked.verdict != "undecided":

@@ -12,7 +12,8 @@ import numpy as np
 from mptalg.algebra.compose import where
 from mptalg.algebra.design import Design, alike
 from mptalg.algebra.structure import independent_parts
-from mptalg.analysis.derivation import Effort, Remainder, derive
+from mptalg.analysis.cover import LEAST_POINTS, cover
+from mptalg.analysis.derivation import Effort, derive
 from mptalg.analysis.identification import trade_off_text
 from mptalg.analysis.twins import doubt_text, search_twins, twins_text
 from mptalg.core.checks import check_choice, generator, positive
@@ -20,7 +21,8 @@ from mptalg.core.model import Model, Sizes
 from mptalg.errors import UnavailableError
 from mptalg.numeric.fia.integral import Estimate, even_sampler, integrate
 from mptalg.numeric.fia.integrand import Integrand
-from mptalg.numeric.fia.overlap import overlap
+from mptalg.numeric.fia.overlap import Twins, overlap
+from mptalg.numeric.fia.union import union_volume
 from mptalg.numeric.fia.volume import check_widths
 from mptalg.numeric.nml import estimate as nml_estimate
 from mptalg.numeric.nml import exact as nml_exact
@@ -39,6 +41,13 @@ _NANOSECONDS = 1e9
 _COUNTING_SHARE = 0.3
 # Below this tolerance an integral takes longer than any search for a closed form.
 _FINE_TOL = 5e-5
+# The points that confirm a cover: what none of them has hit may be this share of the tolerance,
+# and their number is rounded up to a power of 2, up to a limit on time.
+_UNHIT_SHARE, _MOST_COVER_POINTS = 0.5, 2**17
+# If faces lack more of those points, their share says too little about the volume that is lacking.
+_MOST_UNCOVERED = 0.02
+# Nominal nanoseconds for the first points of a face, for each of its parameters.
+_PER_FACE = 3e6
 
 
 @attrs.frozen
@@ -94,30 +103,51 @@ def fia(
     effort = Effort.THOROUGH if tol < _FINE_TOL else Effort.QUICK
     derivation = derive(design, effort if method == "auto" else Effort.NONE)
     remainders, notes = derivation.remainders, derivation.notes
-    for part in remainders:
-        _require_full_rank(part)
     estimates = [Estimate(ln(derivation.factors) - derivation.rank / 2 * math.log(2 * math.pi))]
     for part in remainders:
         share = tol / part.copies / math.sqrt(len(remainders))
-        value, error = _log_volume(part.design, share, rng, budget / len(remainders), notes)
+        measure = _log_volume if part.rank == len(part.design.parameters) else _log_volume_by_faces
+        value, error = measure(part.design, share, rng, budget / len(remainders), notes)
         estimates.append(Estimate(part.copies * value, part.copies * error))
     return _total("C_FIA", estimates, "qmc", sizes, tol, notes)
 
 
-def _require_full_rank(part: Remainder) -> None:
-    design = part.design
-    if part.rank == len(design.parameters):
-        return
+def _log_volume_by_faces(
+    design: Design, tol: float, rng: np.random.Generator, budget: float, notes: list[str]
+) -> Estimate:
+    """Of a design without full rank."""
+    points = max(LEAST_POINTS, 2 ** math.ceil(-math.log2(_UNHIT_SHARE * tol)))
+    found = cover(design.model, min(points, _MOST_COVER_POINTS))
+    if found.missed > _MOST_UNCOVERED:
+        reason = f"the search for faces that cover it did not converge: {found.missed:.0%} is left"
+        raise _unmeasured(design, reason, "add a constraint (`check` suggests one)")
+    if found.size > max(budget, _NANOSECONDS) / _PER_FACE / len(design.parameters):
+        reason = f"its {found.size:,} faces are too many for the budget"
+        raise _unmeasured(design, reason, "raise the budget, add a constraint (see `check`)")
+    uncovered = found.missed + 1 / found.points
+    rest = math.sqrt(max(tol**2 - uncovered**2, uncovered**2))
+    (value, error), twins, unsettled = union_volume(list(found.pieces(design)), rest, rng, budget)
+    notes.append(f"not identified; measured as {found.text()}")
+    if twins:
+        notes.append(_twins_note(twins))
+    if unsettled > tol:
+        notes.append(
+            f"searches that did not converge leave {unsettled:.2%} of the volume in doubt, "
+            "which the error includes"
+        )
+    return Estimate(value, math.hypot(error, uncovered))
+
+
+def _unmeasured(design: Design, reason: str, remedy: str) -> UnavailableError:
     trade_offs = generic_rank(design.equations, design.parameters).trade_offs
-    outcome = (
-        "no equivalent identified model was found"
-        if part.converged
-        else "the search for an equivalent identified model did not converge"
+    return UnavailableError(
+        f"not identified ({'; '.join(map(trade_off_text, trade_offs))}), and {reason}",
+        help=f"{remedy}, or use C_NML, which needs none",
     )
-    raise UnavailableError(
-        f"not identified ({'; '.join(map(trade_off_text, trade_offs))}), and {outcome}",
-        help="add a constraint (`check` suggests one), or use C_NML, which needs none",
-    )
+
+
+def _twins_note(twins: Twins) -> str:
+    return f"many-to-one ({twins_text(twins)}); each distribution is counted once"
 
 
 def _log_volume(
@@ -148,7 +178,7 @@ def _log_volume(
             )
         share, twins = counted.log_share, twins or counted.twins
     if twins:
-        notes.append(f"many-to-one ({twins_text(twins)}); each distribution is counted once")
+        notes.append(_twins_note(twins))
     return Estimate(integral.value + share.value, math.hypot(integral.error, share.error))
 
 

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import attrs
 
+from mptalg.algebra.compose import where
 from mptalg.algebra.design import Design, alike
 from mptalg.analysis import reduction
+from mptalg.analysis.cover import cover
 from mptalg.core import limits
 from mptalg.core.constraints import relations_text, solve
 from mptalg.core.model import Model
@@ -30,6 +32,10 @@ _PARTS = 4
 _FEW_PARAMETERS = 2
 # Binomials with as many parameters are mostly threshold models, which only order them.
 _FEW_BINOMIALS = 4
+# With more parameters, faces are found much sooner than an identified equivalent is confirmed.
+_FACES_FIRST = 12
+# So few faces are measured sooner than the search for an equivalent with ties ends.
+_FEW_FACES = 16
 
 
 class Effort(enum.Enum):
@@ -163,7 +169,9 @@ class _Search:
             budget, most = self._reducing
             search = reduction.ReductionSearch(None, converged=False)
             if len(design.parameters) <= most:
-                search = reduction.reduce(design.model, budget=budget)
+                search = self._by_faces(design.model) or reduction.reduce(
+                    design.model, budget=budget
+                )
             if search.found:
                 self.derivation.reductions.append((design.model, search.found.model))
             else:
@@ -171,6 +179,19 @@ class _Search:
                 self._reducing = Reducing(budget / 2, most)
             self._searched[shape] = design, search
         return self._searched[shape]
+
+    def _by_faces(self, model: Model) -> reduction.ReductionSearch | None:
+        """An answer for a large model, unless it has so many faces that ties are worth a try."""
+        if self._effort is Effort.THOROUGH or len(model.parameters) <= _FACES_FIRST:
+            return None
+        found = cover(model)
+        if found.missed or found.size > _FEW_FACES:
+            return None
+        if found.size > 1:
+            return reduction.ReductionSearch(None, converged=False)
+        relations = tuple(relation for (face,) in found.faces for relation in face.relations)
+        reduced = Design.of(where(model, relations), [1] * len(model.trees)).model
+        return reduction.ReductionSearch(reduction.Reduction(reduced, relations), converged=True)
 
 
 def _promising(design: Design) -> bool:

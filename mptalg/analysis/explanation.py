@@ -13,6 +13,7 @@ import sympy
 
 from mptalg.algebra.design import Design
 from mptalg.analysis import equivalence
+from mptalg.analysis.cover import cover
 from mptalg.analysis.derivation import Derivation, Effort, Reducing, Remainder, derive
 from mptalg.core import polynomial
 from mptalg.core.alignment import alignment
@@ -295,6 +296,9 @@ def _remainder_text(part: Remainder) -> str:
     if part.rank < len(names):
         within = "" if part.converged else " within the budget"
         text += f"; not identified, and no identified equivalent was found{within}"
+        if len(names) > _REDUCING.most_parameters:
+            return f"{text}, so `fia` measures the union of faces of its region"
+        text += f", so `fia` measures {cover(part.design.model).text()}"
     return text
 
 

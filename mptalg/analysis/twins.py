@@ -13,11 +13,11 @@ from mptalg.algebra import symmetry
 from mptalg.algebra.design import Design
 from mptalg.core.constraints import Relation
 from mptalg.core.model import Model
+from mptalg.numeric.fia.faces import points_near_faces
 from mptalg.numeric.fia.fibre import FIRST_STARTS, Block, blocks_of
 from mptalg.numeric.fia.integral import even_sampler
 from mptalg.numeric.fia.overlap import Overlap, Twins, overlap, twins_among
-from mptalg.numeric.region import placed, region_of
-from mptalg.symbolic.inverses import quick_inverse, thorough_inverse
+from mptalg.symbolic.inverses import thorough_inverse, unsolved
 
 # The error that twins which are too rare to be seen may leave: half of the default of C_FIA.
 _UNSEEN = 5e-4
@@ -27,9 +27,9 @@ _MEASURE_BUDGET, _FACES_BUDGET = 3e9, 1e9
 _MOST_MISSED = 0.02
 # Points near the faces: in one batch, and the batches for each unknown parameter of a block.
 _BATCH, _BATCHES = 1024, 2
-# Each such point draws the chance that a coordinate is near a face, and the power of ten of its
-# least distance: shallow ones reach a corner in many coordinates at once, deep ones a thin sliver.
-_NEAR_CHANCES, _DEEPEST_POWERS, _SHALLOWEST_POWER = (0.1, 0.3, 0.6, 1.0), (-2, -4, -7), -0.5
+# Each such point draws the power of ten of its least distance: shallow ones reach a corner in many
+# coordinates at once, deep ones a thin sliver.
+_DEEPEST_POWERS = (-2, -4, -7)
 # A parameter that differs between twins by this share of the largest difference is shown as equal.
 _UNMOVED = 1e-4
 # More of the equal parameters would bury those that differ.
@@ -50,7 +50,7 @@ class TwinSearch:
 
 def search_twins(model: Model) -> TwinSearch:
     """For the model of a `Design`. Neither sample sizes nor a seed can change the answer."""
-    if unknown := frozenset(model.parameters) - quick_inverse(model).fixed:
+    if unknown := unsolved(model):
         return _search(model, unknown)
     return TwinSearch(unseen=0.0)
 
@@ -83,14 +83,10 @@ def _search(model: Model, unknown: frozenset[str]) -> TwinSearch:
 
 
 def _near_faces(model: Model, blocks: Sequence[Block], rng: np.random.Generator) -> Twins | None:
-    region, shape = region_of(model.constraints, model.parameters), (len(model.parameters), _BATCH)
     for block in blocks:
         spent = 0.0
         for _ in range(_BATCHES * len(block.names)):
-            deepest = rng.choice(_DEEPEST_POWERS, _BATCH)
-            u, gap = rng.random(shape), 10 ** rng.uniform(deepest, _SHALLOWEST_POWER, shape)
-            near = rng.random(shape) < rng.choice(_NEAR_CHANCES, _BATCH)
-            theta = placed(region, np.where(near, np.where(u < 0.5, gap, 1 - gap), u))
+            theta = points_near_faces(model, _BATCH, _DEEPEST_POWERS, rng)
             fibres = block.fibres(theta, FIRST_STARTS, rng)
             if twins := twins_among(block, theta, fibres.other):
                 return twins

@@ -6,7 +6,6 @@ blocks that share no category and no order, and the fibre is the product of thei
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -17,9 +16,9 @@ from mptalg.core import polynomial, work
 from mptalg.core.arrays import Flags, Floats
 from mptalg.core.constraints import connected
 from mptalg.core.model import Model
-from mptalg.core.polynomial import Factor, Polynomial, Term
-from mptalg.numeric.lowering import BranchTable, cost, ints, lower
-from mptalg.numeric.region import placed, region_of
+from mptalg.core.polynomial import Polynomial
+from mptalg.numeric.fia.solver import Solver, cell_values
+from mptalg.numeric.lowering import lower
 
 FIRST_STARTS = 8
 """They find both of two twins at more than 99 in 100 points of the usual models."""
@@ -29,9 +28,8 @@ _DOUBLINGS = 6
 _USUAL_QUANTILE = 0.2
 # The most solutions that are kept for one point of one block.
 _MOST_SOLUTIONS = 256
-# Nominal nanoseconds: of a chunk of work, and of a step and of a start beside the model's own cost.
-_CHUNK, _PER_STEP, _PER_START = 3e7, 15, 100
-_USUAL_STEPS = 20
+# Nominal nanoseconds of a chunk of work.
+_CHUNK = 3e7
 # Each exact residual gains a solution several digits. A near miss stalls far above the last level.
 _REFINEMENTS, _EXACT = 12, 1e-40
 # Exact arithmetic is slow, and the clearest candidates of a batch are the likeliest twins.
@@ -56,22 +54,18 @@ class Block:
 
     def __init__(self, model: Model, names: Sequence[str], equations: Sequence[Polynomial]) -> None:
         self.names, self.equations, self.parameters = tuple(names), equations, model.parameters
-        self.columns = ints([model.parameters.index(name) for name in names])
-        self.region = region_of(model.constraints.on(names), names)
-        edges = region_of(model.constraints, model.parameters).edges
-        self._edges = edges[np.isin(edges, self.columns).any(axis=1)]
-        by_cell = [_by_powers(equation, set(names)) for equation in equations]
-        self._cells = [
-            [(c, (*known, *powers)) for powers, terms in cell.items() for c, known in terms]
-            for cell in by_cell
+        # Branches without any of the names cancel, and would drown a rare branch in rounding.
+        unknown = set(names)
+        self.cells = [
+            [term for term in equation if any(x in unknown for x, _, _ in term[1])]
+            for equation in equations
         ]
-        self._table = lower([[(1, powers) for powers in cell] for cell in by_cell], names)
-        self._targets = lower(self._cells, model.parameters)
-        self._coefficients = lower([x for cell in by_cell for x in cell.values()], model.parameters)
-        self._step_cost = _PER_STEP + cost(self._table)
-        degree = max(sum(a + b for _, a, b in f) for cell in self._cells for _, f in cell)
-        # Each factor of a branch can add a rounding error, to the target and to the fit.
-        self._noise = 2 * (degree + 2) * math.ulp(1) * math.sqrt(len(equations))
+        self._targets = lower(self.cells, model.parameters)
+        self._solver = Solver(self.cells, names, model.parameters, model.constraints)
+
+    def targets(self, theta: Floats) -> Floats:
+        """The values of the cells for each row of θ."""
+        return cell_values(self._targets, theta)
 
     def fibres(self, theta: Floats, starts: int, rng: np.random.Generator) -> Fibres:
         """Solve for the distribution of each row of θ, from at least this many starts."""
@@ -88,47 +82,34 @@ class Block:
 
     def cost(self, starts: int) -> float:
         """Roughly the nanoseconds for one point, if its first starts are enough."""
-        return starts * (_PER_START + _USUAL_STEPS * self._step_cost)
+        return starts * self._solver.start_cost
 
     def _fibres(self, theta: Floats, starts: int, rng: np.random.Generator) -> Fibres:
         from mptalg.numeric.kernels import roots
 
-        low, high, count = self.region.low, self.region.high, len(self.names)
-        coefficient, target = _values(self._coefficients, theta), _values(self._targets, theta)
-        system = roots.System(coefficient, target, low, high, self._noise)
+        solver, count = self._solver, len(self.names)
+        problem = solver.problem(theta, self.targets(theta))
         room = min(_MOST_SOLUTIONS, starts << _DOUBLINGS)
         distinct, hits = np.empty((len(theta), room, count)), np.zeros((len(theta), room), np.int64)
         searching, spent = np.arange(len(theta)), 0.0
         for doubling in range(_DOUBLINGS + 1):
             rows = searching.repeat(starts << max(doubling - 1, 0))
-            places = (placed(self.region, rng.random((count, len(rows)))) - low) / (high - low)
-            solved = np.zeros(len(rows), np.bool_)
-            steps = roots.descend(self._table, system, rows, places, solved)
-            spent += steps * self._step_cost + _PER_START * len(rows)
-            rows, places = rows[solved], places[solved]
-            if len(self._edges):
-                points = self._moved(theta[rows], places)
-                ordered = (points[:, self._edges[:, 0]] <= points[:, self._edges[:, 1]]).all(axis=1)
-                rows, places = rows[ordered], places[ordered]
-            roots.tally(rows, places, distinct, hits)
+            found = solver.solve(problem, rows, solver.random_places(len(rows), rng))
+            spent += found.spent
+            roots.tally(rows[found.resolved], found.places[found.resolved], distinct, hits)
             size = np.count_nonzero(hits, axis=1)
             usual = max(1, int(np.quantile(size, _USUAL_QUANTILE)))
             searching = np.flatnonzero((size < usual) | (hits == 1).any(axis=1))
             if not len(searching):
                 break
         used = slice(0, max(size.max(), 1))
-        filled, own = hits[:, used] > 0, (theta[:, self.columns] - low) / (high - low)
+        filled, own = hits[:, used] > 0, solver.places_of(theta)
         solutions = np.where(filled[:, :, None], distinct[:, used], own[:, None])
         distance = np.abs(solutions - own[:, None]).max(axis=2)
-        farthest = self._moved(theta, solutions[np.arange(len(theta)), distance.argmax(axis=1)])
+        farthest = solver.moved(theta, solutions[np.arange(len(theta)), distance.argmax(axis=1)])
         other = np.where(distance.max(axis=1, keepdims=True) < roots.SAME, theta, farthest)
         recovered = (filled & (distance < roots.SAME)).any(axis=1)
         return Fibres(size.astype(np.float64), recovered, other, spent)
-
-    def _moved(self, theta: Floats, places: Floats) -> Floats:
-        points = theta.copy()
-        points[:, self.columns] = self.region.low + (self.region.high - self.region.low) * places
-        return points
 
     def confirmed(self, theta: Floats, other: Floats) -> int | None:
         """The row of a pair of true twins that lie well apart and well inside the cube."""
@@ -147,19 +128,19 @@ class Block:
         from mptalg.numeric.kernels.roots import SAME
 
         first, second = (dict(zip(self.parameters, map(Fraction, x))) for x in (theta, other))
-        targets = [polynomial.value_at(cell, first) for cell in self._cells]
+        targets = [polynomial.value_at(cell, first) for cell in self.cells]
         if not all(map(float, targets)):
             return False
         inverse = np.linalg.pinv(self._jacobian(other), rcond=0)
         moved = np.zeros(len(self.names))
         for _ in range(_REFINEMENTS):
-            values = (polynomial.value_at(cell, second) for cell in self._cells)
+            values = (polynomial.value_at(cell, second) for cell in self.cells)
             residual = np.array([float(1 - value / p) for value, p in zip(values, targets)])
             if np.abs(residual).max() < _EXACT:
                 return True
             step = inverse @ residual
             moved += step
-            if not (np.abs(moved) < SAME / 2 * (self.region.high - self.region.low)).all():
+            if not (np.abs(moved) < SAME / 2 * self._solver.widths).all():
                 return False
             second.update({x: second[x] + Fraction(dx) for x, dx in zip(self.names, step)})
         return False
@@ -168,8 +149,8 @@ class Block:
         """Of the logarithms of the cells."""
         point: dict[str, Any] = dict(zip(self.parameters, theta.tolist()))
         index = {name: s for s, name in enumerate(self.names)}
-        jacobian = np.zeros((len(self._cells), len(index)))
-        for row, cell in zip(jacobian, self._cells):
+        jacobian = np.zeros((len(self.cells), len(index)))
+        for row, cell in zip(jacobian, self.cells):
             branches = [float(polynomial.value_at([term], point)) for term in cell]
             for value, (_, factors) in zip(branches, cell):
                 for name, a, b in factors:
@@ -180,37 +161,15 @@ class Block:
 
 
 def blocks_of(model: Model, unknown: Collection[str]) -> list[Block]:
-    """For a model of full rank whose other parameters are identified."""
+    """For a model whose other parameters are identified."""
     links: list[Sequence[int | str]] = [
         [j, *(name for name in polynomial.names(equation) if name in unknown)]
         for j, equation in enumerate(model.equations)
     ]
     links += [pair for pair in model.constraints.order if all(name in unknown for name in pair)]
+    links += [[name] for name in model.parameters if name in unknown]
     return [
         Block(model, names, [model.equations[j] for j in members if isinstance(j, int)])
         for members in connected(links)
         if (names := [name for name in members if isinstance(name, str)])
     ]
-
-
-def _by_powers(
-    equation: Polynomial, names: Collection[str]
-) -> dict[tuple[Factor, ...], list[Term]]:
-    """The coefficient of each product of powers of these names.
-
-    Branches without any are left out: they cancel, and would drown a rare branch in rounding.
-    """
-    coefficients: dict[tuple[Factor, ...], list[Term]] = {}
-    for c, factors in equation:
-        if powers := tuple(sorted(factor for factor in factors if factor[0] in names)):
-            known = tuple(factor for factor in factors if factor[0] not in names)
-            coefficients.setdefault(powers, []).append((c, known))
-    return coefficients
-
-
-def _values(table: BranchTable, theta: Floats) -> Floats:
-    from mptalg.numeric.kernels.information import cell_values
-
-    values = np.empty((len(theta), len(table.branch_start) - 1))
-    cell_values(table, theta, values)
-    return values

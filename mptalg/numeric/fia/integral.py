@@ -22,9 +22,9 @@ _CHUNK_POINTS = 2**16
 # Of each replicate: enough to judge the error of plain points, and the effective size of warped.
 _FIRST_POINTS, _FIRST_WARPED_POINTS = 2 * LANES, 4 * LANES
 # Of each replicate. The Sobol points have 32 bits, and lose their balance long before those end.
-_MOST_POINTS = 2**26
+MOST_POINTS = 2**26
 # Below this effective size the spread of the replicates says little about the error.
-_LEAST_EFFECTIVE_SIZE = 500
+LEAST_EFFECTIVE_SIZE = 500
 # With a smaller share of effective points, it pays to sample groups of parameters apart.
 _HOPELESS = 0.03
 # With a larger one, a warp could save little.
@@ -36,7 +36,7 @@ _NEAR_ENOUGH = 5
 # Of the budget, for fitting each warp.
 _ADAPTING_SHARE = 1 / 8
 # Stopping at the first error below the tolerance would favour errors that are too small by chance.
-_MARGIN = 0.9
+MARGIN = 0.9
 # Sobol points are balanced at powers of 2. Past this count that matters less than overshooting.
 _DOUBLING_UP_TO, _LEAST_GROWTH = 2**13, 1.2
 
@@ -47,7 +47,7 @@ class Estimate(NamedTuple):
     """A standard error; 0 for an exact value."""
 
 
-class _Sums:
+class Sums:
     """Running sums of the weights, in logarithms, for each replicate."""
 
     def __init__(self, integrand: Integrand, rng: np.random.Generator) -> None:
@@ -102,26 +102,33 @@ class _Sums:
 
 def _affordable(integrand: Integrand, budget: float) -> int:
     """The points of each replicate."""
-    return min(max(LANES, int(budget / integrand.cost / REPLICATES) // LANES * LANES), _MOST_POINTS)
+    return min(max(LANES, int(budget / integrand.cost / REPLICATES) // LANES * LANES), MOST_POINTS)
 
 
-def _adapted_sums(integrand: Integrand, rng: np.random.Generator, budget: float) -> _Sums:
+def _adapted_sums(integrand: Integrand, rng: np.random.Generator, budget: float) -> Sums:
     """The first sums with a fitted warp, or of the grouped integrand if those are poor."""
     integrand.adapt(rng, _ADAPTING_SHARE * budget)
-    sums = _Sums(integrand, rng)
+    sums = Sums(integrand, rng)
     sums.extend_to(min(_affordable(integrand, budget), _FIRST_WARPED_POINTS))
     if 0 < sums.effective_size() < _HOPELESS * REPLICATES * sums.count and (
         better := grouped(integrand)
     ):
         better.adapt(rng, _ADAPTING_SHARE * budget)
-        sums = _Sums(better, rng)
+        sums = Sums(better, rng)
         sums.extend_to(LANES)
     return sums
 
 
+def rough_log_integral(design: Design, rng: np.random.Generator) -> float:
+    """Good enough to tell a large integral from a small one."""
+    sums = Sums(Integrand(design), rng)
+    sums.extend_to(LANES)
+    return sums.estimate().value
+
+
 def even_sampler(design: Design, rng: np.random.Generator, budget: float) -> Integrand:
     """An integrand whose weights are even enough for its points to stand for the Fisher measure."""
-    sums = _Sums(Integrand(design), rng)
+    sums = Sums(Integrand(design), rng)
     sums.extend_to(LANES)
     if sums.effective_size() < _EVEN * REPLICATES * sums.count:
         sums = _adapted_sums(sums.integrand, rng, budget)
@@ -136,28 +143,32 @@ def integrate(
     The budget is in the nominal nanoseconds of `lowering.cost`.
     """
     most = _affordable(integrand, budget)
-    sums = _Sums(integrand, rng)
+    sums = Sums(integrand, rng)
     sums.extend_to(min(most, _FIRST_POINTS))
     if sums.estimate().error > _NEAR_ENOUGH * tol:
         sums = _adapted_sums(integrand, rng, budget)
         if sums.integrand is not integrand:
             most = _affordable(sums.integrand, (1 - 2 * _ADAPTING_SHARE) * budget)
     while sums.count < most and (
-        (excess := sums.estimate().error / (_MARGIN * tol)) > 1
-        or sums.effective_size() < _LEAST_EFFECTIVE_SIZE
+        (excess := sums.estimate().error / (MARGIN * tol)) > 1
+        or sums.effective_size() < LEAST_EFFECTIVE_SIZE
     ):
         growth = 2.0 if sums.count < _DOUBLING_UP_TO else min(2.0, max(_LEAST_GROWTH, excess**2))
         sums.extend_to(min(most, int(sums.count * growth)) // LANES * LANES)
-    estimate, size = sums.estimate(), sums.effective_size()
-    if not size or sums.doubtful_share() > max(estimate.error, tol):
+    estimate = sums.estimate()
+    require_trust(sums.effective_size(), sums.doubtful_share(), max(estimate.error, tol))
+    return estimate
+
+
+def require_trust(size: float, doubtful_share: float, error: float) -> None:
+    """Refuse an integral whose error, by its effective size or by rounding, may be untrue."""
+    if not size or doubtful_share > error:
         raise UnavailableError(
             "the Fisher information is too close to singular for floating-point arithmetic",
             help="the data could hardly tell some parameters apart; tie or fix some of them",
         )
-    if size < _LEAST_EFFECTIVE_SIZE:
+    if size < LEAST_EFFECTIVE_SIZE:
         raise UnavailableError(
-            f"the integral over {integrand.dimensions} parameters rests on too few points "
-            f"(effectively {size:.0f}) for an honest error",
+            f"the integral rests on too few points (effectively {size:.0f}) for an honest error",
             help="a larger budget may help",
         )
-    return estimate

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -40,6 +40,18 @@ class Sample(NamedTuple):
     """The least pivot of I beside its diagonal entry: how far I is from singular."""
     warped: Floats
     """If asked for, a column for each point: where it lies in the cube, after the warp."""
+
+
+class Sampler(Protocol):
+    """Weighted points of a design, whose coordinates follow `parameters`."""
+
+    design: Design
+    parameters: Sequence[str]
+    dimensions: int
+    cost: float
+    """Nominal nanoseconds for a point."""
+
+    def sample(self, keys: Bits, first: int, count: int, keep: bool = False) -> Sample: ...
 
 
 class Integrand:

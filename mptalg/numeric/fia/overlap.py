@@ -21,7 +21,7 @@ from mptalg.core.arrays import LANES, Floats
 from mptalg.numeric import sobol, warp
 from mptalg.numeric.fia.fibre import FIRST_STARTS, Block
 from mptalg.numeric.fia.integral import Estimate
-from mptalg.numeric.fia.integrand import Integrand
+from mptalg.numeric.fia.integrand import Sampler
 from mptalg.numeric.region import points_in, region_of
 
 # Enough for the spread of the replicates to give the error, and few enough for a small first round.
@@ -109,7 +109,7 @@ class _Counter:
 
 def overlap(
     blocks: Sequence[Block],
-    integrand: Integrand,
+    integrand: Sampler,
     tol: float,
     rng: np.random.Generator,
     budget: float,
@@ -129,7 +129,7 @@ def overlap(
         counter.spent += integrand.cost * sample.log_weight.size
         if not np.isfinite(sample.log_weight).any():
             return Overlap(None, 1.0, None)
-        log_weight = _thinned(sample.log_weight, rng)
+        log_weight = thinned(sample.log_weight, rng)
         kept = np.isfinite(log_weight)
         theta = points_in(region, sample.warped[:, kept.ravel()])[:, columns]
         weight = np.exp(log_weight[kept] - log_weight.max())
@@ -145,7 +145,7 @@ def overlap(
             return Overlap(log_share, missed, twins)
 
 
-def _thinned(log_weight: Floats, rng: np.random.Generator) -> Floats:
+def thinned(log_weight: Floats, rng: np.random.Generator) -> Floats:
     """Russian roulette: a light point is dropped, or else made heavier, with the same mean."""
     weight = np.exp(log_weight - log_weight.max())
     level = _LIGHT * np.square(weight).sum() / weight.sum()

@@ -68,8 +68,13 @@ class _Lanes(NamedTuple):
 
 
 @kernel
-def descend(table: BranchTable, system: System, rows: Ints, places: Floats, solved: Flags) -> int:
-    """Move each row of `places` towards a solution for its target, and count the steps."""
+def descend(
+    table: BranchTable, system: System, rows: Ints, places: Floats, solved: Flags, resolved: Flags
+) -> int:
+    """Move each row of `places` towards a solution for its target, and count the steps.
+
+    A solution is `resolved` if it is isolated, and rounding cannot have moved it far.
+    """
     count, atoms = places.shape[1], len(table.atoms)
     lanes = _Lanes(
         lane_rows(count),
@@ -123,7 +128,8 @@ def descend(table: BranchTable, system: System, rows: Ints, places: Floats, solv
                     # `factorise` has left the reciprocal pivots on the diagonal.
                     blur = system.noise * math.sqrt(matrix[s, i]) * place[s, i] * room[s, i]
                     sharp = sharp and blur < _BLUR
-                solved[job[i]], busy[i], running = fits and sharp, False, running - 1
+                solved[job[i]], resolved[job[i]] = fits, fits and sharp
+                busy[i], running = False, running - 1
         for s in range(count):
             for i in range(LANES):
                 up, down = 1.0 + room[s, i] * lanes.step[s, i], 1.0 - place[s, i] * lanes.step[s, i]
