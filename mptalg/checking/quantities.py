@@ -105,8 +105,8 @@ def arithmetic(operands: Sequence[Quantity], signs: Sequence[str]) -> Quantity:
 def _rational(operands: Sequence[Fraction], signs: Sequence[str]) -> Fraction:
     total = operands[0]
     for sign, x in zip(signs, operands[1:]):
-        digits = (total.numerator.bit_length() + total.denominator.bit_length()) // _BITS_PER_DIGIT
-        limits.DIGITS.check(digits * abs(int(x)) if sign == "^" else digits)
+        bits = abs(total.numerator * total.denominator).bit_length() - 1
+        limits.DIGITS.check((bits * abs(int(x)) if sign == "^" else bits) // _BITS_PER_DIGIT)
         if sign == "^" and x < 0 and total == 0:
             raise MptError("division by zero")
         total = _OPERATORS[sign](total, x)
