@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from mptalg.algebra.canonical import parameter_name
 from mptalg.algebra.compose import where
+from mptalg.algebra.enumeration import flipped
 from mptalg.core.constraints import Relation
 from mptalg.core.model import Model
 from mptalg.core.tree import Fork, Node, Nodes, Tree, subtree_ends
@@ -43,14 +44,7 @@ def _flipped(model: Model, name: str) -> Model | None:
     """θ and 1−θ exchanged, so that a tie can mean θ = 1 − θ′."""
     if name in model.constraints.ranges:
         return None
-    trees = []
-    for tree in model.trees:
-        nodes = tree.nodes
-        for i in reversed(range(len(nodes))):
-            if nodes[i] == Fork(name):
-                ends = subtree_ends(nodes)
-                nodes = _exchanged(nodes, slice(i + 1, ends[i + 1]), slice(ends[i + 1], ends[i]))
-        trees.append(Tree(tree.name, nodes))
+    trees = [Tree(tree.name, flipped(tree.nodes, [name])) for tree in model.trees]
     return with_trees(model, trees)
 
 

@@ -31,6 +31,8 @@ _MOST_ENDS = 64
 # reached: so many cases, and so many nominal seconds.
 _EXAMPLES = 1000
 _ENDS_OF_DRAWING = (_EXAMPLES, 0.0), (300, 2.0), (150, 3.0), (0, 5.0)
+# What the first two stages leave of these nominal seconds goes to drawing as well.
+_EARLIER_STAGES = 2.5
 _SHRINKING_BUDGET = 5.0
 # What Hypothesis takes for a case, and for each of its booleans.
 _DRAW_COST, _BIT_COST = 8e-4, 2.5e-5
@@ -165,7 +167,7 @@ class _Search:
     def try_drawn(self, most: int) -> None:
         tally, measures, asked = self.tally, self.measures, self.effort.examples
         examples, met_before, draws = asked or _EXAMPLES, tally.met, 0
-        start = measures.cost
+        start = max(measures.cost, _EARLIER_STAGES)
         ends = [(asked, 0.0)] if asked else _ENDS_OF_DRAWING
 
         def refutes(case: Case | None, bits: int) -> bool:
@@ -177,7 +179,8 @@ class _Search:
                     raise drawn_cases.Enough
                 work.report("Shrinking")
                 return case is not None and self.refutes(case)
-            is_spent = any(met >= cases and measures.cost - start >= cost for cases, cost in ends)
+            spent = max(measures.cost - start, 0)
+            is_spent = any(met >= cases and spent >= cost for cases, cost in ends)
             if is_spent or draws > _FIRST_DRAWS + _DRAWS_PER_EXAMPLE * met:
                 raise drawn_cases.Enough
             work.report("Trying generated cases", met, examples)

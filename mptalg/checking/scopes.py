@@ -6,9 +6,9 @@ import contextlib
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from mptalg.algebra.enumeration import distinct_trees
 from mptalg.checking.cases import LEAST_LEAVES
@@ -68,21 +68,35 @@ def exhaust(
     executor: Executor | None,
 ) -> Covered:
     """Smallest first, until a case refutes. Without a `scope`, only while the budget lasts."""
+    with contextlib.ExitStack() as pools:
+        workers = functools.cache(lambda: executor or _processes(pools))
+        return _levels(conjecture, measures, tally, scope, workers)
+
+
+def _levels(
+    conjecture: Conjecture,
+    measures: DirectMeasures,
+    tally: Tally,
+    scope: int | None,
+    workers: Callable[[], Executor | None],
+) -> Covered:
     space, each = conjecture.space, scope or DEFAULT_SCOPE
+    each = min(each, max((x.values[-1] if x.values else each for x in space.trees), default=each))
     budget = _BUDGET_OF_SEVERAL if space.has_several_trees else _BUDGET_OF_ONE
+    budget = math.inf if scope else budget
     covered, last_cost, shared, whole_ranges = None, 0.0, False, True
     for total in itertools.count():
-        if scope is None and measures.cost + _GROWTH * last_cost > budget:
+        if measures.cost + _GROWTH * last_cost > budget:
             break
         level, before = Everything(space, total, each, measures.seed), measures.cost
         shared = shared or (scope is not None and last_cost > _WORTH_SHARING)
         if shared:
-            for part, has_larger in _in_parts(conjecture, measures.seed, total, each, executor):
+            for part, has_larger in _in_parts(conjecture, measures.seed, total, each, workers()):
                 tally.absorb(part)
                 level.has_larger |= has_larger or total < each
                 if tally.refutation:
                     break
-        elif not _run(conjecture, level, measures, tally, math.inf if scope else budget, total):
+        elif not _run(conjecture, level, measures, tally, budget, total):
             break
         if tally.refutation:
             break
@@ -135,8 +149,7 @@ def _in_parts(
 
     count = sum(-(-TREES[size] // step) for size, step in steps.items())
     job = functools.partial(_part, conjecture, seed, total, each)
-    with _workers(executor) as workers:
-        yield from work.spread(job, shares(), _task(total), count, workers)
+    return work.spread(job, shares(), _task(total), count, executor)
 
 
 def _part(
@@ -152,19 +165,15 @@ def _part(
     return tally, level.has_larger
 
 
-@contextlib.contextmanager
-def _workers(executor: Executor | None) -> Iterator[Executor | None]:
-    """Processes, as claims are evaluated in Python. Loky's do not run the caller's script again."""
-    if executor or work.thread_count() == 1:
-        yield executor
-        return
+def _processes(pools: contextlib.ExitStack) -> Executor | None:
+    """Not threads, as claims are evaluated in Python. Loky's do not run the caller's script."""
+    if work.thread_count() == 1:
+        return None
     import loky  # type: ignore[import-untyped]
 
     pool = loky.ProcessPoolExecutor(work.thread_count())
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
+    pools.callback(pool.shutdown, kill_workers=True)
+    return cast(Executor, pool)
 
 
 def covered_text(space: Space, covered: Covered) -> str:
