@@ -212,3 +212,18 @@ def test_what_counts_writes_reads_back(write, model, cli, tmp_path, layout, suff
         data = read_data(out, model)
         assert data.counts.tolist() == COUNTS and data.columns["arm"] == GROUPS
         assert data.person == "id"
+
+
+@pytest.mark.parametrize("spelling", ["{t}_{x}_{c}", "{c}.{t}.{x}"])
+def test_a_column_for_each_category_in_each_condition(write, model, spelling):
+    names = [spelling.format(t=t, x=x, c=c) for c in ("post", "pre") for t, x in CELLS]
+    path = write("d.csv", f"id,{','.join(names)}\n1,{','.join(map(str, range(8)))}")
+    data = read_data(path, model.conditions(["pre", "post"]))
+    assert data.counts.tolist() == [[4, 5, 6, 7, 0, 1, 2, 3]]
+
+
+def test_conditions_without_a_model(write):
+    path = write("d.csv", "group,a,b,c\nx,9,3,1\ny,2,8,5\nx,7,4,2")
+    assert len(mptalg.search(path, conditions="group", steps=2).best.trees) == 2
+    with pytest.raises(MptError, match="single trees"):
+        mptalg.survey(3, counts=path, conditions="group")

@@ -168,3 +168,10 @@ def test_leaves_of_a_prefix_string_number_the_columns(write):
     assert mptalg.load(write("m.model", "abABC")) == mptalg.bmpt("abABC")
     with pytest.raises(MptError, match="lacks 1 category"):
         mptalg.load(write("m.model", "a b 0 1"))
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="these files are other people's")
+def test_a_published_mdt_file_with_64_categories():
+    model = mptalg.load(SHARED / "wason-negation/WST_IGrelaxnegtest_negationpar.eqn")
+    fits = mptalg.fit(model.where("n_1 = 0"), SHARED / "wason-negation/exp1_p1.mdt")
+    assert fits.g2[0] == pytest.approx(6.4236, abs=1e-4)

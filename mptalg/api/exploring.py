@@ -15,7 +15,7 @@ from mptalg.core.model import MAIN
 from mptalg.core.results import Row, Table, Tabular
 from mptalg.core.signatures import checks_arguments
 from mptalg.core.tree import Tree
-from mptalg.errors import plural
+from mptalg.errors import MptError, plural
 from mptalg.formats.files import Location
 from mptalg.formats.reports import rows as reports
 from mptalg.formats.tables.options import TableOptions
@@ -89,6 +89,11 @@ def survey(
     with session.guarding():
         if counts is None:
             refuse_without_counts(table)
+        if table.get("conditions"):
+            raise MptError(
+                "a survey is over single trees, which have no conditions",
+                help="--by gives it a data set for each group",
+            )
         given = None if counts is None else read_without_model(counts, table)[1].counts
         path = None if output is None else session.check_target(output)
     plan = Survey.of(space, n, samples, given, measures, seed)

@@ -11,7 +11,9 @@ import attrs
 import numpy as np
 
 from mptalg.algebra import naming
+from mptalg.core.arrays import Ints
 from mptalg.core.counts import Data, Factor
+from mptalg.core.limits import Limit
 from mptalg.core.model import Model, model_of
 from mptalg.core.tree import Tree, relabel
 from mptalg.errors import MptError, listing, plural
@@ -19,6 +21,7 @@ from mptalg.formats.tables.cells import MISSING, cell_text, is_number, number
 
 _SIGNS = {"+": "plus", "-": "minus", "−": "minus", "<": "below", ">": "above"}
 """What these become at the start or the end of a value, so that `CS+` and `CS-` stay apart."""
+_CELLS = Limit(50_000_000, "counts of persons in the categories of all conditions")
 _FEW = 6
 """Conditions that a note lists."""
 
@@ -107,7 +110,7 @@ def spread(data: Data, model: Model, column: str, apart: Collection[str]) -> tup
     own = split(model, names, bare=False)
     if own is not None and _keeps_to(data, own, values):
         # The table names whole trees, and the model has these conditions already.
-        return model, _merged(data, _factor(column, own), apart)
+        return model, _with_factor(data.merged(_members(data, apart)), _factor(column, own))
     whole = naming.conditions(model, names)
     width = len(model.cells)
     places = {name: range(k * width, (k + 1) * width) for k, name in enumerate(names)}
@@ -130,17 +133,20 @@ def placed(data: Data, model: Model, parts: Split, column: str, apart: Collectio
             )
         codes[value] = code
     places = np.array([list(own) for own in parts.places.values()])
-    counts = np.zeros((len(data), len(model.cells)))
-    np.put_along_axis(counts, places[list(map(codes.__getitem__, values))], data.counts, axis=1)
+    members = _members(data, apart)
+    persons = data.merged(members)
+    _CELLS.check(len(persons) * len(model.cells))
+    counts = np.zeros((len(persons), len(model.cells)))
+    np.add.at(counts, (members[:, None], places[list(map(codes.__getitem__, values))]), data.counts)
     origin = np.empty(len(model.cells), np.int64)
     origin[places] = np.arange(places.shape[1])
     widened = attrs.evolve(
-        data,
+        persons,
         categories=model.categories,
         counts=counts,
         factors=tuple(factor.taken(origin.tolist()) for factor in data.factors),
     )
-    return _merged(widened, _factor(column, parts), apart)
+    return _with_factor(widened, _factor(column, parts))
 
 
 def _names(values: Sequence[Any], column: str) -> list[str]:
@@ -177,12 +183,15 @@ def _factor(column: str, parts: Split) -> Factor:
     return Factor(column, tuple(parts.places), tuple(owners[j] for j in sorted(owners)))
 
 
-def _merged(data: Data, factor: Factor, apart: Collection[str]) -> Data:
-    data = attrs.evolve(data, factors=(*data.factors, factor))
+def _members(data: Data, apart: Collection[str]) -> Ints:
+    """A number for each row, equal for those of one person that agree in the columns `apart`."""
     if data.person:
         data.filled(data.person)
-    data = data.merged(data.persons([x for x in apart if x in data.columns]))
-    return data.noted(_design(data, factor))
+    return data.persons([name for name in apart if name in data.columns])
+
+
+def _with_factor(data: Data, factor: Factor) -> Data:
+    return attrs.evolve(data, factors=(*data.factors, factor)).noted(_design(data, factor))
 
 
 def _design(data: Data, factor: Factor) -> str:
@@ -192,7 +201,10 @@ def _design(data: Data, factor: Factor) -> str:
     sizes = [f"{name} {size:,}" for name, size in zip(factor.names, present.sum(axis=0).tolist())]
     shown = ", ".join(sizes) if len(sizes) <= _FEW else plural(len(sizes), "condition")
     if data.person is None:
-        return f"conditions by `{factor.column}`, with each data set taken for a person ({shown})"
+        return (
+            f"conditions by `{factor.column}`, with each data set taken for a person ({shown}); "
+            "--id names a column of persons"
+        )
     several = int(np.count_nonzero(present.sum(axis=1) > 1))
     if not several:
         return f"conditions by `{factor.column}`, between persons ({shown})"

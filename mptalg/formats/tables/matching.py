@@ -54,6 +54,18 @@ def is_derived(name: str) -> bool:
     return is_summary(name) or is_measure(name)
 
 
+def _by_condition(model: Model) -> dict[str, set[int]]:
+    """Names such as `hit_pre` and `pre.old.hit` for the category `hit` of the tree `old_pre`."""
+    found: dict[str, set[int]] = {}
+    for j, (tree, label) in enumerate(model.cells):
+        stem, _, condition = tree.rpartition("_")
+        for own in (label, f"{stem}_{label}") if stem else ():
+            for name in f"{own}_{condition}", f"{condition}_{own}":
+                found.setdefault(loose(name), set()).add(j)
+    # Among numbers, such a name would also fit a decimal.
+    return {name: cells for name, cells in found.items() if not name.replace("_", "").isdecimal()}
+
+
 class Matcher:
     def __init__(self, model: Model) -> None:
         self.exact: dict[str, set[int]] = {}
@@ -65,6 +77,7 @@ class Matcher:
             if label[0].isdigit():
                 # R puts an X before names that start with a digit.
                 self.loose.setdefault(loose(f"X{label}"), set()).add(j)
+        self.loose = _by_condition(model) | self.loose
         self.loose.pop("", None)
         self.model = model
         self.meanings = functools.lru_cache(maxsize=_REMEMBERED)(self._meanings)
