@@ -162,6 +162,14 @@ def test_power_is_that_of_the_t_test(null):
     assert found.power == pytest.approx(by_t, abs=0.02) and found.error < 0.01
 
 
+def test_a_sample_size_has_whole_persons():
+    counts, null = designs.between(coins(FIRST), coins(SECOND)), COINS.where("a_1 = a_2")
+    found = mptalg.sample_size(null, COINS, {"a_1": 0.4, "a_2": 0.6}, counts=counts, pool=True)
+    assert found.n == tuple(40 * count for count in found.persons)
+    sd = np.sqrt((np.var(FIRST, ddof=1) + np.var(SECOND, ddof=1)) / 2) / 40
+    assert found.persons[0] == pytest.approx(2 * (2.8 * sd / 0.2) ** 2 + 1, abs=1.5)
+
+
 def test_each_null_is_tested_by_itself():
     counts, nulls = differing(8, np.random.default_rng(7)), ["g = 0.5", "D = d, b = 0.5"]
     rows = mptalg.test(SOURCES, counts, null=nulls, each=True, pool=True)

@@ -24,8 +24,8 @@ _BUDGET, _LEAST, _MOST = 5e8, 1024, 16384
 _IN_THE_TAIL = 50
 # Below this level, those are too many.
 _LEAST_ALPHA = 1e-4
-# What rounding may add to a whole number of persons.
-_ROUNDING = 1e-9
+# What rounding to whole trials may add to a whole number of persons.
+_ROUNDING = 0.1
 
 
 @attrs.frozen(eq=False)
@@ -51,19 +51,27 @@ class Planned:
 
     @property
     def _growth(self) -> Floats:
-        return np.asarray(self._sizes / np.maximum(self.pilot.sizes.sum(axis=0), _ROUNDING))
+        given = self.pilot.sizes.sum(axis=0)
+        return np.asarray(self._sizes / np.where(given > 0, given, 1))
+
+    @property
+    def _needed(self) -> list[float]:
+        """For each independent group, the persons that it takes to fill its trees."""
+        pilot = self.pilot
+        return [len(pilot.members(trees)) * self._growth[trees].max() for trees in pilot.groups]
 
     @property
     def persons(self) -> tuple[int, ...]:
-        """For each independent group, those that it takes to fill its trees."""
-        pilot = self.pilot
-        needed = (len(pilot.members(trees)) * self._growth[trees].max() for trees in pilot.groups)
-        return tuple(math.ceil(count - _ROUNDING) for count in needed)
+        return tuple(math.ceil(count - _ROUNDING) for count in self._needed)
+
+    def step(self) -> float:
+        """By how many trials the study grows with each person of its smallest group."""
+        return float(self._sizes.sum() / min(count for count in self._needed if count > 0))
 
     @property
     def _spread(self) -> Spread:
         spread = self.pilot.spread
-        df = (spread.df + 1) * np.maximum(self._growth, _ROUNDING) - 1
+        df = (spread.df + 1) * np.where(self._growth > 0, self._growth, 1) - 1
         return attrs.evolve(spread, df=np.maximum(df, 1))
 
     @property

@@ -40,6 +40,8 @@ _MOST_FACTOR = 2
 _HOPELESS = 1e4
 # SciPy's noncentral chi-square gives NaN far beyond this, where the power is 1.
 _MOST_NONCENTRALITY = 1e6
+# One person cannot show how persons vary.
+_FEWEST_PERSONS = 2
 # Gibbs sweeps for each squared parameter of a chain, which forgets its start by e in k²/π² sweeps.
 _SWEEPS = 2
 
@@ -165,7 +167,10 @@ def sample_size(
     seed: int = 0,
     pilot: Data | None = None,
 ) -> Power:
-    """The smallest total N with this power, shared among the trees in the proportions of `n`."""
+    """The smallest total N with this power, shared among the trees in the proportions of `n`.
+
+    Among persons, it grows by whole persons.
+    """
     check_probability(power, "the power")
     study, weights = (
         _Study(restricted, general, at, alpha, samples, seed, pilot),
@@ -203,7 +208,14 @@ def sample_size(
     # The approximation tends to be off by a constant factor, as for a one-sided test.
     factor = guess / approximate_total(at_total(guess).power)
     guess = math.ceil(guess * np.clip(factor, 1 / _MOST_FACTOR, _MOST_FACTOR))
-    return at_total(_least_total(at_total, power, guess))
+    if not study.pilot:
+        return at_total(_least_total(at_total, power, guess))
+    step = Planned(study.pilot, expected).step()
+
+    def at_persons(persons: int) -> Power:
+        return at_total(round(step * max(persons, _FEWEST_PERSONS)))
+
+    return at_persons(_least_total(at_persons, power, math.ceil(guess / step)))
 
 
 def _least_total(at_total: Callable[[int], Power], target: float, guess: int) -> int:

@@ -86,7 +86,7 @@ def _joint_p(fits: Estimates, p: Floats, held: Flags) -> tuple[float, str | None
     # Small errors of the chi-square add up over many data sets, and so do their corrections.
     excess = sparse.excess_cumulants(fits.likelihood, fits.optimum.theta[tested], fits.n[tested])
     g2, total = fits.g2.sum(keepdims=True), excess.sum(axis=0)[None]
-    bounded = np.count_nonzero(fits.on_boundary)
+    bounded = int(fits.on_boundary.sum())
     total[0, 1] += (_UNKNOWN_BIAS * bounded) ** 2
     tail = sparse.matched_tail(total, g2, df + fits.stopped.sum() if bounded else df)
     if not bounded:
