@@ -40,7 +40,7 @@ def split(design: Design) -> Split:
     found, samples = Split([], [], [], []), dict[Nodes, list[float]]()
     for tree, size in design.trees:
         nodes, merged = _merge_proportional(recovered(tree))
-        factors = list(_factors(_without_idle_forks(nodes)))
+        factors = list(_factors(without_idle_forks(nodes)))
         if merged:
             found.merged.append((tree.name, merged))
         if len(factors) > 1:
@@ -91,7 +91,7 @@ def _merge_proportional(tree: Tree) -> tuple[Nodes, list[list[str]]]:
     return relabel(tree.nodes, lambda label: merged.get(label, label)), groups
 
 
-def _without_idle_forks(nodes: Nodes) -> Nodes:
+def without_idle_forks(nodes: Nodes) -> Nodes:
     """`p ? X : X` is X."""
     kept: list[Node] = []
     for node in nodes:

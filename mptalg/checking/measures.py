@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mptalg.algebra.design import Design
+from mptalg.algebra.structure import without_idle_forks
 from mptalg.analysis import complexity
 from mptalg.checking.claims import Outcome, Predicate
 from mptalg.checking.quantities import Complexity
@@ -76,6 +77,8 @@ _CASE_FIA_TOLERANCE, _CASE_NML_TOLERANCE, _CASE_BUDGET = 4e-3, 4e-2, 1.5
 _EXACT_REACH, _EXACT_REACH_STEP = 0.15, 4
 # Up to so many data sets, a fit takes less time than the call, so all sample sizes go in one.
 _FEW_DATA_SETS = 500
+# What a fit may still lack counts as rounding below this.
+_NEGLIGIBLE = 1e-10
 # Shapes and answers that are kept: about 100 MB. Models recur only while a case's first trees stay.
 _MOST_KEPT, _MOST_RECENT = 50_000, 256
 _NANOSECONDS = 1e9
@@ -144,6 +147,8 @@ class DirectMeasures(Measures):
         key = _plain_shape(model) or Design.of(model, [1] * len(model.trees)).shape
         if (shape := self._shapes.get(key)) is None:
             design = Design.of(model, [1] * len(model.trees))
+            # `p ? X : X` is X by arithmetic alone, and fits need not wander along p.
+            design = design.with_trees((without_idle_forks(t.nodes), 1) for t in design.model.trees)
             shape = self._shapes[key] = _Shape(design.model, {})
         self._recent[id(model)] = model, shape
         self.cost += _SHAPE_COST
@@ -212,6 +217,7 @@ class DirectMeasures(Measures):
         self.cost += _FITTING_COST + likelihood.spent / _NANOSECONDS
         found = np.logaddexp.reduceat(best.kernel + log_ways, starts)
         errors = np.logaddexp.reduceat(best.kernel + log_ways + best.shortfall, starts) - found
+        errors[errors < _NEGLIGIBLE] = 0
         for other, value, error in zip(batch, found.tolist(), errors.tolist()):
             shape.values["nml", other, 0] = Approximation.of_complexity(value, error, object())
         return float(found[batch.index(sizes)]), float(errors[batch.index(sizes)])

@@ -34,6 +34,7 @@ _Loaded: TypeAlias = dict[tuple[str, str | None], Model]
 # Nominal seconds, from measured times: for a case, an expression, a branch that is built, and an
 # entry of a matrix.
 _CASE_COST, _STEP_COST, _BRANCH_COST, _ENTRY_COST = 4e-5, 1.2e-5, 2e-5, 3e-5
+_RANK_COST = 1.5e-4
 # Finding the variables of every part of a longer expression would take quadratic time.
 _LONGEST_REMEMBERED = 500
 
@@ -67,7 +68,9 @@ class _CaseEvaluator(Evaluator):
         value = yield from super().value(node, scope, wanted)
         self._last[id(node)] = arguments, value
         self.cost += _STEP_COST
-        if isinstance(value, Matrix):
+        if isinstance(node, syntax.Call) and node.function.text == "dim":
+            self.cost += _RANK_COST
+        elif isinstance(value, Matrix):
             self.cost += _ENTRY_COST * len(value.names) ** value.axes
         return value
 
