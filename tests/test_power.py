@@ -57,7 +57,8 @@ def test_power_in_the_far_tail_of_a_one_sided_test():
     gap = 2 * (log_p(x / 40, y / 40) - log_p((x + y) / 80, (x + y) / 80)) * (x > y)
     nulls = [np.exp(log_p(k / 80, k / 80)) for k in range(81)]
     p = [nulls[k][gap >= g - 1e-7].sum() for k, g in zip((x + y).flat, gap.flat)]
-    exact = np.exp(log_p(0.7, 0.35)).ravel() @ (np.array(p) <= 0.005)
+    # The bootstrap has 2,000 samples at this level, and rejects if at most 9 are as extreme.
+    exact = np.exp(log_p(0.7, 0.35)).ravel() @ stats.binom.cdf(9, 2000, np.minimum(p, 1))
     found = mptalg.power(TWO.where("a < b"), TWO, (0.7, 0.35), 40, alpha=0.005)
     assert abs(found.power - exact) < 4 * found.error < 0.1
 
