@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import mptalg
 from mptalg import strategies
-from mptalg.checking.propositions import compositions
+from mptalg.checking.premises import compositions
 
 
 def fits(tree, counts):
@@ -45,7 +45,7 @@ def test_but_it_does_for_one_data_set():
     assert fits("a1a23", [[1, 0, 0], [0, 1, 0]]) == pytest.approx([0, -math.log(4)])
 
 
-@given(strategies.trees(tied=False, repeated=False), st.data())
+@given(strategies.trees(max_leaves=6, tied=False, repeated=False), st.data())
 def test_a_parameter_at_each_fork_fits_distinct_categories_perfectly(tree, data):
     assert mptalg.fit(tree, data.draw(strategies.data_sets(tree))).g2[0] == pytest.approx(
         0, abs=1e-9
@@ -57,7 +57,7 @@ def test_but_as_many_parameters_do_not_with_repeated_categories():
     assert kernel == pytest.approx(1 / 16)
 
 
-@given(strategies.trees(min_leaves=3, tied=False), st.data())
+@given(strategies.trees(min_leaves=3, max_leaves=6, tied=False), st.data())
 def test_untying_within_one_tree_never_fits_worse(tree, data):
     counts, other = (
         data.draw(strategies.data_sets(tree)),

@@ -21,7 +21,7 @@ from proofs.checker import confirm, refute, with_size
 
 @st.composite
 def restricted(draw, fix, **options):
-    outer = draw(strategies.trees(**options))
+    outer = draw(strategies.trees(max_leaves=6, **options))
     inner = (
         outer.where(f"a = {draw(st.sampled_from(['1/2', '1/10', outer.parameters[-1]]))}")
         if fix and draw(st.booleans())

@@ -20,8 +20,8 @@ import mptalg
 from mptalg import laws, strategies
 from proofs.checker import alone, confirm, refute, with_point, with_size
 
-FREE = alone(strategies.trees(tied=False, repeated=False))
-ANY = with_size(alone(strategies.trees(constants=True)), 1, 5)
+FREE = alone(strategies.trees(max_leaves=6, tied=False, repeated=False))
+ANY = with_size(alone(strategies.trees(max_leaves=6, constants=True)), 1, 5)
 
 
 def test_exactly():

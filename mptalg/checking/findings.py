@@ -191,6 +191,12 @@ def integral(model: Model, n: Sizes) -> Measured:
     return measure
 
 
+def _volume(model: Model, n: Sizes) -> Approximation:
+    """The definition of C_FIA for a lower rank, so that dropping that precondition can be tried."""
+    found = complexity.fia(model, n, method="direct")
+    return Approximation.of_complexity(found.value, found.error, model)
+
+
 @functools.lru_cache(maxsize=1024)
 def _enumerated(model: Model, sizes: tuple[int, ...]) -> float:
     return complexity.nml(model, sizes, method="direct", budget=_ENUMERATION_BUDGET).value
@@ -207,6 +213,6 @@ def later(value: Callable[[], float]) -> Measured:
 
 def measured(measure: str, model: Model, n: Sizes) -> Measured:
     if measure == "fia":
-        return integral(model, n)
+        return integral(model, n) if has_full_rank(model) else lambda _: _volume(model, n)
     sizes = model.whole_sizes(n)
     return later(lambda: enumerated(model, sizes))

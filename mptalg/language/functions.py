@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, ParamSpec
@@ -82,6 +81,19 @@ def _extremes(pick: Callable[..., Any]) -> tuple[Function, Function]:
     )
 
 
+def _names(of_model: Callable[[Model], tuple[str, ...]]) -> Callable[[Value], Value]:
+    """A family has a list for each member."""
+
+    def names(value: Value) -> Value:
+        if isinstance(value, features.Family):
+            return tuple(map(names, value.members.values()))
+        if not isinstance(value, Model):
+            raise unfit(value, Kind.MODEL)
+        return of_model(value)
+
+    return names
+
+
 def _disjoint(*arguments: Value) -> claims.Claim:
     """A list of names is one part. Any other list, and a family, stands for its items."""
     parts: list[Model | list[str]] = []
@@ -135,8 +147,8 @@ _TABLE = (
     Function("leaves(M)", (_MODEL,), _NUMBER, features.leaves),
     Function("depth(M)", (_MODEL,), _NUMBER, features.depth),
     Function("uses(M, a)", (_MODEL, _NAME), _NUMBER, features.uses),
-    Function("categories(M)", (_MODEL,), Kind.ANY, features.categories),
-    Function("parameters(M)", (_MODEL,), Kind.ANY, operator.attrgetter("parameters")),
+    Function("categories(M)", (Kind.PARTS,), Kind.ANY, _names(features.categories)),
+    Function("parameters(M)", (Kind.PARTS,), Kind.ANY, _names(lambda x: x.parameters)),
     Function("trees(M)", (_MODEL,), Kind.ANY, features.trees),
     Function("branches(M, X)", (_MODEL, _NAME), Kind.ANY, features.branches),
     Function("successes(branch, a)", (Kind.BRANCH, _NAME), _NUMBER, features.successes),

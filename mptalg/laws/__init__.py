@@ -5,19 +5,11 @@ Each returns a `Finding` with `left`, `right`, `error`, `verdict`, `evidence` an
 """
 
 from mptalg.checking.findings import Finding
-from mptalg.checking.lemmas import (
-    lemma_1,
+from mptalg.core.evidence import Verdict
+from mptalg.laws.derived import (
     lemma_2,
     lemma_3,
-    nesting,
-    order_constraint,
-    proposition_1,
-    ubmpt,
-    ubmpt_is_largest,
-)
-from mptalg.checking.propositions import (
     nml_never_falls,
-    proposition_2,
     proposition_3,
     proposition_4,
     proposition_5,
@@ -26,7 +18,15 @@ from mptalg.checking.propositions import (
     proposition_8,
     proposition_9,
 )
-from mptalg.core.evidence import Verdict
+from mptalg.laws.direct import (
+    lemma_1,
+    nesting,
+    order_constraint,
+    proposition_1,
+    proposition_2,
+    ubmpt,
+    ubmpt_is_largest,
+)
 
 __all__ = [
     "Finding",

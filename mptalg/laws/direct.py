@@ -1,4 +1,4 @@
-"""Wu, Myung and Batchelder (2010): the lemmas, Proposition 1 and the unnumbered results."""
+"""The laws that are stated in Python: Lemma 1, Propositions 1 and 2, and the unnumbered results."""
 
 from __future__ import annotations
 
@@ -18,7 +18,9 @@ from mptalg.checking.findings import (
     Finding,
     Side,
     determinant,
+    enumerated,
     information,
+    later,
     measured,
     unmet,
     values_for,
@@ -26,14 +28,13 @@ from mptalg.checking.findings import (
 from mptalg.checking.premises import (
     Rationals,
     compositions,
-    disjoint,
     multinomial_probability,
     point_for,
     preconditions,
     ways,
 )
 from mptalg.checking.verdicts import Exact
-from mptalg.core import exact, polynomial
+from mptalg.core import exact
 from mptalg.core.checks import positive
 from mptalg.core.constraints import Relation
 from mptalg.core.evidence import Verdict
@@ -64,52 +65,6 @@ def lemma_1(rows: Sequence[int], columns: Sequence[int]) -> Finding:
     return Finding(
         "Lemma 1", {"tables": Fraction(total)}, "==", {"columns": Fraction(ways(columns))}, failed
     )
-
-
-@checks_arguments
-def lemma_2(model: Model, at: Rationals | None = None) -> Finding:
-    """The Fisher information is Σ_j (1/p_j) u_j u_jᵀ, with u_j = Σ_i p_ij (a_ij/θ − b_ij/(1−θ))."""
-    point, names = point_for(at, model), model.parameters
-    zero = np.full((len(names), len(names)), Fraction(0))
-    yes, no, cross = zero, zero, zero
-    for equation in filter(None, model.equations):
-        a, b = (np.full(len(names), Fraction(0)) for _ in range(2))
-        for term in equation:
-            branch = polynomial.value_at([term], point)
-            for name, successes, failures in term[1]:
-                a[names.index(name)] += branch * successes / point[name]
-                b[names.index(name)] += branch * failures / (1 - point[name])
-        p = polynomial.value_at(equation, point)
-        yes, no, cross = (
-            yes + np.outer(a, a) / p,
-            no + np.outer(b, b) / p,
-            cross - (np.outer(a, b) + np.outer(b, a)) / p,
-        )
-    return Finding(
-        "Lemma 2",
-        {"I": information(model, point)},
-        "==",
-        {"successes": yes, "failures": no, "cross terms": cross},
-    )
-
-
-@checks_arguments
-def lemma_3(base: Model, category: str, scion: Model, at: Rationals | None = None) -> Finding:
-    """Replacing a category of probability p₀ by B gives I = I_A + p₀ I_B."""
-    whole = compose.replace(base, [(category, scion)])
-    point, names = point_for(at, whole), whole.parameters
-    cells = base.find(category)
-    reach = sum(
-        p
-        for cell, p in zip(base.cells, exact.probabilities(base, values_for(base, point)))
-        if cell in cells
-    )
-    right = {
-        "I(A)": information(base, point, names),
-        "p I(B)": reach * information(scion, point, names),
-    }
-    failed = unmet({"the categories are disjoint": disjoint([base.labels, scion.labels])})
-    return Finding("Lemma 3", {"I": information(whole, point)}, "==", right, failed)
 
 
 def source_monitoring(detect_new: bool) -> Model:
@@ -147,6 +102,49 @@ def proposition_1(n: Sizes = 1, measure: str = "fisher", at: Rationals | None = 
 
     left = {"1HTM-4 at the same values": p(small, point), "map": p(small, mapped) - p(small, point)}
     return Finding("Proposition 1", left, "==", {"2HTM-5": p(large, point)})
+
+
+@checks_arguments
+def proposition_2(
+    model: Model, n: Sizes, measure: str = "fia", at: Rationals | None = None
+) -> Finding:
+    """Several trees have the C_FIA of one tree that enters tree k with probability c_k = N_k/N.
+
+    For C_NML the sizes become random: Z_pooled(N) = Σ Mult(m; N, c) Z_trees(m).
+    """
+    sizes = model.whole_sizes(n)
+    positive(sum(sizes), "the total sample size")
+    total, pooled = sum(sizes), naming.pool(model, sizes)
+    failed = unmet(preconditions(measure, model) | {"every tree has observations": all(sizes)})
+    left: Side
+    right: Side
+    if measure == "fisher":
+        point = point_for(at, model)
+        left, right = (
+            {"I(pooled)": information(pooled, point, n=total)},
+            {"I(trees)": information(model, point, n=sizes)},
+        )
+    elif measure == "fia":
+        left, right = (
+            {"C(pooled)": measured(measure, pooled, total)},
+            {"C(trees)": measured(measure, model, sizes)},
+        )
+    else:
+        shares = [size / total for size in sizes]
+
+        def mixture() -> float:
+            splits = compositions(total, len(sizes))
+            return math.log(
+                sum(
+                    multinomial_probability(m, shares) * math.exp(enumerated(model, m))
+                    for m in splits
+                )
+            )
+
+        left = {"C(pooled)": measured(measure, pooled, total)}
+        at_sizes = measured(measure, model, sizes)
+        right = {"C(trees)": at_sizes, "random sizes": later(lambda: mixture() - at_sizes(0).value)}
+    return Finding("Proposition 2", left, "==", right, failed)
 
 
 def _saturated_nml(categories: int, n: int) -> float:
