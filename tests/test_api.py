@@ -33,6 +33,7 @@ VALID = {
     "counts": [1, 2],
     "at": [0.5],
     "fits": [],
+    "result": mptalg.Traits(*[None] * len(attrs.fields(mptalg.Traits))),
     "address": None,
 }
 

@@ -24,6 +24,7 @@ from mptalg.api.figures import (
     plot_survey,
 )
 from mptalg.api.files import Formatted, bmpt, convert, fmt, load, load_all, parse, save
+from mptalg.api.hierarchy import plot_traits, traits
 from mptalg.api.lattices import lattice, plot_lattice, variants
 from mptalg.api.library import examples
 from mptalg.api.measures import fia, nml
@@ -48,6 +49,8 @@ from mptalg.inference.planning import Power
 from mptalg.inference.resampling import Bootstrap
 from mptalg.inference.search import Candidate
 from mptalg.inference.summary import Summary
+from mptalg.inference.traits.estimates import Traits
+from mptalg.inference.traits.population import TraitPrior
 from mptalg.numeric.fia.overlap import Twins
 
 __version__ = "0.2.0"
@@ -82,6 +85,8 @@ __all__ = [
     "Summary",
     "Table",
     "TableOptions",
+    "TraitPrior",
+    "Traits",
     "Trees",
     "Twins",
     "UnavailableError",
@@ -122,6 +127,7 @@ __all__ = [
     "plot_lattice",
     "plot_size",
     "plot_survey",
+    "plot_traits",
     "power",
     "read_data",
     "recovery",
@@ -132,6 +138,7 @@ __all__ = [
     "simulate",
     "survey",
     "test",
+    "traits",
     "variants",
     "verify",
 ]

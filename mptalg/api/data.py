@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
@@ -79,12 +78,10 @@ def constrained(model: Model, relations: Iterable[Relation], data: Data) -> Mode
 
 def in_each_condition(model: Model, relations: Iterable[Relation], data: Data) -> list[Relation]:
     known = set(model.known_parameters)
-    combinations = itertools.product(*(factor.names for factor in data.factors))
-    suffixes = [names[k:] for names in combinations for k in range(len(names))]
-    everywhere = []
+    suffixes, everywhere = data.suffixes(), []
     for relation in relations:
         bare = {*names_in(relation.left), *names_in(relation.right)} - known
-        namings = ({name: "_".join([name, *suffix]) for name in bare} for suffix in suffixes)
+        namings = ({name: name + suffix for name in bare} for suffix in suffixes)
         fitting = [naming for naming in namings if bare and known.issuperset(naming.values())]
         everywhere += [_renamed(relation, naming) for naming in fitting] or [relation]
     return everywhere

@@ -12,6 +12,7 @@ for _family in (
     "lattices",
     "formulas",
     "studies",
+    "hierarchy",
     "planning",
     "claims",
     "exploring",

@@ -99,13 +99,17 @@ class Choice:
         )
 
     def one(self, file: Path) -> api.Model:
-        first, *others = (models := self.models(file)).values()
-        if others:
-            raise MptError(
-                f"`{file}` defines several models",
-                help=f"pick one with --model: {', '.join(models)}",
-            )
-        return first
+        return only(self.models(file), file)
+
+
+def only(models: dict[str, api.Model], file: Path) -> api.Model:
+    first, *others = models.values()
+    if others:
+        raise MptError(
+            f"`{file}` defines several models",
+            help=f"pick one with --model: {', '.join(models)}",
+        )
+    return first
 
 
 def _column(name: str, role: str) -> object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -206,6 +207,11 @@ class Data:
             if (present.sum(axis=1) <= 1).all():
                 between.append([factor.names[k] for k in present.argmax(axis=1).tolist()])
         return ["_".join(names[k] for names in between) for k in range(len(self))]
+
+    def suffixes(self) -> list[str]:
+        """The endings that the conditions can give to the name of a parameter."""
+        combinations = itertools.product(*(factor.names for factor in self.factors))
+        return ["_" + "_".join(names[k:]) for names in combinations for k in range(len(names))]
 
     def pooled(self) -> Data:
         """The sum of all rows."""

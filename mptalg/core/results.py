@@ -40,6 +40,10 @@ def flat(row: Row) -> Row:
         cells[name] = value
 
     for key, value in row.items():
+        if key in ("interval", "sigma_interval"):
+            prefix = key.removesuffix("interval")
+            cells[f"{prefix}low"], cells[f"{prefix}high"] = value or (None, None)
+            continue
         if not isinstance(value, Mapping):
             listed = isinstance(value, list | tuple)
             cells[key] = (

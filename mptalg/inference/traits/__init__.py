@@ -1,0 +1,1 @@
+"""The latent-trait model of Klauer (2010), sampled with NUTS."""
