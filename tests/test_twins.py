@@ -9,8 +9,9 @@ import pytest
 import mptalg
 from mptalg.algebra.design import Design
 from mptalg.algebra.symmetry import symmetries
-from mptalg.analysis import derivation, identification, reduction, twins
+from mptalg.analysis import derivation, identification, reduction, strata, twins
 from mptalg.numeric.fia import fibre, overlap
+from mptalg.numeric.fia.integral import integrate
 from mptalg.numeric.fia.integrand import Integrand
 from mptalg.symbolic import exact_twins, inverses
 from tests import awkward, naive
@@ -141,6 +142,17 @@ def test_exchangeable_classes_count_once():
     model = mptalg.parse(THREE_CLASSES)
     value, error = naive.fia(model, [100], 40_000)
     assert_matches(mptalg.fia(model, 100, tol=3e-3), value - math.log(6), 4 * error)
+
+
+def test_a_mixture_is_integrated_in_each_order_of_its_classes():
+    classes = [f"layer({name} ? C : E, 7)" for name in "abcd"]
+    model = mptalg.parse("p ? {} : q ? {} : r ? {} : {}".format(*classes))
+    design, rng = Design.of(model, [100]), np.random.default_rng(0)
+    blocks = fibre.blocks_of(design.model, design.parameters)
+    found = strata.integral_by_orders(design, blocks, 5e-3, rng, 6e9)
+    one = integrate(Integrand(Design.of(model.where("a < b < c < d"), [100])), 3e-3, rng, 6e9)
+    assert found.error <= 5e-3
+    assert_matches(found, one.value + math.log(24), 4 * one.error)
 
 
 def test_twins_that_rounding_makes_are_never_reported():

@@ -126,6 +126,13 @@ def rough_log_integral(design: Design, rng: np.random.Generator) -> float:
     return sums.estimate().value
 
 
+def is_uneven(design: Design) -> bool:
+    """Whether few of its plain points are effective."""
+    sums = Sums(Integrand(design), np.random.default_rng(0))
+    sums.extend_to(LANES)
+    return sums.effective_size() < _HOPELESS * REPLICATES * sums.count
+
+
 def even_sampler(design: Design, rng: np.random.Generator, budget: float) -> Integrand:
     """An integrand whose weights are even enough for its points to stand for the Fisher measure."""
     sums = Sums(Integrand(design), rng)
