@@ -44,7 +44,12 @@ class Mixing(NamedTuple):
     @classmethod
     def of(cls, *quantities: Floats) -> Mixing:
         """The worst bulk effective size and R-hat. Each quantity has a row for each chain."""
-        ess, r_hat = (np.array([f(x) for x in quantities]) for f in (arviz.ess, arviz.rhat))
+        # ArviZ would have Numba compile in each process, which costs more than it saves.
+        before, arviz.Numba.numba_flag = arviz.Numba.numba_flag, False
+        try:
+            ess, r_hat = (np.array([f(x) for x in quantities]) for f in (arviz.ess, arviz.rhat))
+        finally:
+            arviz.Numba.numba_flag = before
         return cls(float(ess.min()), float(r_hat.max()))
 
 
