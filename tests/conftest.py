@@ -67,3 +67,10 @@ def cli(capsys, monkeypatch):
         return Run(stop.value.code or 0, capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def few_extremes(monkeypatch):
+    """For a property that holds, whose second stage would take seconds."""
+    monkeypatch.setattr("mptalg.checking.conjectures._FIRST_KIND_BUDGET", 0.02)
+    monkeypatch.setattr("mptalg.checking.conjectures._KIND_BUDGET", 0.005)

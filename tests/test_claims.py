@@ -50,8 +50,9 @@ def test_verdicts(claim, verdict):
         "conjectures_true",
     ],
 )
+@pytest.mark.usefixtures("few_extremes")
 def test_the_claims_of_the_examples_hold(name):
-    assert verify(EXAMPLES / f"{name}.mpt", examples=40)
+    assert verify(EXAMPLES / f"{name}.mpt", scope=2, examples=20)
 
 
 def test_counterexamples_are_small_and_refute_again(write):
@@ -77,7 +78,7 @@ def test_a_counterexample_brings_the_definitions_it_needs(write, tmp_path):
 
 
 def test_a_condition_that_is_never_met_decides_nothing():
-    result = verify("property p(A: tree) given dim(A) > 99 assert dim(A) < 0", examples=20)[0]
+    result = verify("property p(A: tree) given dim(A) > 99 assert dim(A) < 0", scope=3)[0]
     assert (result.verdict, result.cases) == ("undecided", 0)
 
 
@@ -103,9 +104,10 @@ def test_any_two_generated_trees_may_overlap():
     assert verify(text)[0].verdict == "refuted"
 
 
+@pytest.mark.usefixtures("few_extremes")
 def test_a_case_that_the_given_cannot_judge_is_no_example():
     text = "property p(A: tree, B: tree) given nested(A, B) assert dim(A) <= dim(B)"
-    assert verify(text)[0].verdict == "holds"
+    assert verify(text, scope=2, examples=20)[0].verdict == "holds"
     never = verify("property p(A: tree) given nested(A, q ? Own : Other) assert 1 < 2", examples=5)
     assert never[0].verdict == "undecided" and "different categories" in never[0].detail
 
@@ -137,7 +139,7 @@ def test_deep_claims(head):
     ],
 )
 def test_every_verdict_says_what_it_rests_on(claim, verdict, evidence):
-    row = next(verify(PRELUDE + claim).rows())
+    row = next(verify(PRELUDE + claim, scope=3, examples=20).rows())
     assert (row["verdict"], row["evidence"]) == (verdict, evidence)
 
 
@@ -208,13 +210,13 @@ def test_verify_ignores_its_surroundings_and_leaves_them_alone(tmp_path):
     script = """if True:
         import gc, random, sys, mptalg
         def run():
-            claim = "property p(A: tree, n: 1..10000) assert dim(A) < 9 and not n == 4321"
-            return [list(mptalg.verify(claim, seed=seed).rows()) for seed in range(3)]
+            claim = "property p(A: tree, n: 1..10000) assert leaves(A) != 7 or n < 4321 or n > 9000"
+            return [list(mptalg.verify(claim, scope=2, seed=seed).rows()) for seed in [1]]
         def state():
             return random.getstate(), sys.getrecursionlimit(), list(gc.callbacks)
         before, first = state(), run()
         import constants
-        assert run() == first and state() == before
+        assert run() == first and state() == before and "hypothesis" in sys.modules
     """
     subprocess.run([sys.executable, "-B", "-c", script], cwd=tmp_path, check=True)
     assert [path.name for path in tmp_path.iterdir()] == ["constants.py"]

@@ -32,7 +32,7 @@ def test_examples(page, tmp_path, monkeypatch):
         elif language == "mpt":
             Path(name or "block.mpt").write_text(code, "utf-8")
             assert name or (
-                mptalg.verify("block.mpt", examples=30)
+                mptalg.verify("block.mpt", scope=3, examples=30)
                 if "assert" in code
                 else mptalg.load_all("block.mpt")
             )
