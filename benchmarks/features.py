@@ -42,7 +42,8 @@ def features(model, rows, leaves):
     """For each feature, a call and a command."""
     file, (counts, data) = saved(model, ".mpt"), table(model, rows)
     eqn, first = saved(model, ".eqn"), model.parameters[0]
-    tied = model.where(f"{first} = {first.replace('Do', 'Dn')}")
+    tries = [f"{first} = {first.replace('Do', 'Dn')}", "s = q", "q = 1/2"]
+    tied = model.where(tries[0])
     both = {"free": model, "tied": tied}
     mptalg.save(both, pair := FOLDER / "pair.mpt", overwrite=True)
     search = mptalg.simulate(
@@ -66,6 +67,15 @@ def features(model, rows, leaves):
         "verify": (
             lambda: mptalg.verify(claims, examples=examples),
             ["verify", claims, "--examples", examples],
+        ),
+        "explain": (lambda: str(mptalg.explain(mptalg.load(file))), ["explain", file]),
+        "lattice": (
+            lambda: mptalg.lattice(mptalg.load(file), tries=tries),
+            ["lattice", file, *(word for text in tries for word in ("--try", text))],
+        ),
+        "test, persons summed": (
+            lambda: mptalg.test(model, counts, null=tries[0], pool=True),
+            ["test", file, "--data", data, "--null", tries[0], "--pool"],
         ),
         "convert .eqn": (
             lambda: saved(mptalg.load(eqn), ".mpt"),
