@@ -182,6 +182,8 @@ def test_rows_of_a_condition_that_the_model_lacks_are_not_dropped(write, model):
     both = model.conditions(["drug", "placebo"])
     with pytest.raises(MptError, match='--select "arm != none"'):
         read_data(path, both)
+    with pytest.raises(MptError, match="has `none`, but the model's conditions are `drug` and"):
+        read_data(write("e.csv", table("long", groups=["none"] * 2 + GROUPS[2:])), both)
     assert read_data(path, both, select="arm != none").counts[0, :4].tolist() == COUNTS[0]
 
 
@@ -227,3 +229,12 @@ def test_conditions_without_a_model(write):
     assert len(mptalg.search(path, conditions="group", steps=2).best.trees) == 2
     with pytest.raises(MptError, match="single trees"):
         mptalg.survey(3, counts=path, conditions="group")
+
+
+def test_responses_that_are_called_like_the_conditions(write):
+    model = mptalg.parse("{ tree from_A = a ? A : B  tree from_B = b ? A : B }")
+    path = write("d.csv", "id,shown,response\n1,A,A\n1,A,B\n1,A,A\n1,B,B\n2,B,B\n2,A,B")
+    with pytest.raises(MptError, match="--conditions"):
+        read_data(path, model)
+    for options in {"conditions": "shown"}, {"category": "response"}:
+        assert read_data(path, model, **options).counts.tolist() == [[2, 2, 0, 2]]

@@ -11,7 +11,7 @@ import numpy as np
 
 from mptalg.core.arrays import Floats
 from mptalg.errors import MptError
-from mptalg.formats.tables.conditions import split
+from mptalg.formats.tables.conditions import own_split
 from mptalg.inference.fitting import Fits
 from mptalg.plots.canvas import COLOURS, styled
 from mptalg.plots.charts import MARKERS, dot_panels, legend, offset
@@ -77,7 +77,7 @@ def _conditions(fits: Fits) -> list[str]:
     if factors := fits.data.factors:
         combinations = itertools.product(*(factor.names for factor in factors))
         return list(dict.fromkeys("_".join(x[k:]) for x in combinations for k in range(len(x))))
-    parts = split(fits.model, (tree.rpartition("_")[2] for tree in fits.model.layout), bare=False)
+    parts = own_split(fits.model)
     return list(parts.places) if parts else []
 
 

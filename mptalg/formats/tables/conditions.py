@@ -64,6 +64,11 @@ def split(model: Model, values: Iterable[str], bare: bool) -> Split | None:
     return _split(model, names, bare, at_end=True) or _split(model, names, bare, at_end=False)
 
 
+def own_split(model: Model) -> Split | None:
+    """The conditions that the last parts of the trees' names show."""
+    return split(model, (tree.rpartition("_")[2] for tree in model.layout), bare=False)
+
+
 def _split(model: Model, names: Sequence[str], bare: bool, at_end: bool) -> Split | None:
     def without(text: str, name: str) -> str:
         size = len(name) + 1

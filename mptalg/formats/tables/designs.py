@@ -16,6 +16,7 @@ from mptalg.formats.tables.conditions import (
     Split,
     condition_name,
     conditioned,
+    own_split,
     placed,
     split,
     spread,
@@ -102,14 +103,21 @@ def _own_conditions(
     """The column whose values are in the names of the model's trees."""
     if len(model.trees) < 2:
         return None
+    own = own_split(model)
+    others = [x for x in (options.category, options.count, *options.columns, *options.tree) if x]
     said: dict[str, Split] = {}
     unsaid: dict[str, Split] = {}
     for column in table.columns(model):
         given = (x for x in options.conditions if column.is_called(x))
         name = next(given, None)
-        if (name or column.name) in taken:
+        if (name or column.name) in taken or any(map(column.is_called, others)):
             continue
-        if (parts := split(model, column.values, bare=name is not None)) is None:
+        parts = split(model, column.values, bare=name is not None)
+        # With only some of the conditions, the column's other values are reported as unknown.
+        words = (condition_name(x) for x in column.values if not is_number(x))
+        if parts is None and own is not None and not own.places.keys().isdisjoint(words):
+            parts = own
+        if parts is None:
             continue
         if name is not None:
             said[name] = parts
