@@ -87,3 +87,16 @@ def test_tiny_local_minima_near_faces_are_no_witnesses(seed, evidence):
         }}""")
 
     assert mptalg.nested(ratings("a"), ratings("b"), seed=seed)
+
+
+def test_a_narrow_miss_at_a_fold_is_settled_by_a_proof():
+    folded = parse("a ? (a ? Y : X) : Y")
+    answer = mptalg.nested(parse("a ? X : Y where a < 0.250001"), folded)
+    assert (answer.verdict, answer.evidence) == ("refuted", "proved")
+    assert answer.witness.probabilities["main.X"] > 1 / 4
+
+
+def test_a_bound_just_short_of_a_symmetry_loses_a_thin_slab():
+    mixture = parse("p ? layer(a ? C : E, 3) : layer(b ? C : E, 3)")
+    answer = mptalg.nested(mixture, mixture.where("p < 0.4999"))
+    assert answer.verdict == "refuted" and 0.4999 < answer.witness.parameters["p"] < 0.5001

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import attrs
 
-from mptalg.analysis.witnesses import Witness, exact_witness, search_witness
+from mptalg.analysis.witnesses import Witness, WitnessSearch, exact_witness, search_witness
 from mptalg.core.evidence import Evidence, Verdict, weakest
 from mptalg.core.model import Model
 from mptalg.errors import UnavailableError
@@ -17,6 +17,9 @@ from mptalg.symbolic import nesting
 from mptalg.symbolic.certificates import Counterexample, HigherRank, Nesting, NonNesting
 from mptalg.symbolic.deficiency import higher_rank
 from mptalg.symbolic.rank import generic_rank
+
+# Of the narrow misses of a search, so many get an attempt at a proof, which takes up to 0.3 s.
+_DOUBTS_TRIED = 2
 
 
 class Proof(NamedTuple):
@@ -94,9 +97,11 @@ def _proved(proof: Proof) -> Answer:
 
 def _nested_from_guesses(inner: Model, outer: Model, seed: int) -> Answer:
     """The numerical search, and a proof of its no where one can be had."""
-    answer = nested_by_search(Likelihood(inner), Likelihood(outer), seed)
-    if answer.witness and (found := nesting.confirm(inner, outer, answer.witness.parameters)):
-        return _proved(Proof(inner, outer, found))
+    search = search_witness(Likelihood(inner), Likelihood(outer), seed)
+    for point in [search.witness.parameters] if search.witness else search.doubts[:_DOUBTS_TRIED]:
+        if found := nesting.confirm(inner, outer, point):
+            return _proved(Proof(inner, outer, found))
+    answer = _answer(inner, outer, search)
     own, other = (generic_rank(model.equations, model.parameters).rank for model in (inner, outer))
     if own <= other:
         return answer
@@ -111,10 +116,14 @@ def nested_by_search(
     inner: Likelihood, outer: Likelihood, seed: int = 0, effort: float = 1
 ) -> Answer:
     """The numerical part of `nested`. A low `effort` risks only a false no."""
-    witness, converged = search_witness(inner, outer, seed, effort)
-    if not converged:
+    return _answer(inner.model, outer.model, search_witness(inner, outer, seed, effort))
+
+
+def _answer(inner: Model, outer: Model, search: WitnessSearch) -> Answer:
+    witness = search.witness
+    if not search.converged:
         cause = (
-            f"whether `{inner.model.name}` is nested in `{outer.model.name}` is undecided: "
+            f"whether `{inner.name}` is nested in `{outer.name}` is undecided: "
             "the fits of the second to some predictions of the first did not converge"
         )
         return Answer(Verdict.UNDECIDED, Evidence.NUMERICAL, cause=cause)

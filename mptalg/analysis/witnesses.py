@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from functools import cached_property, partial
@@ -39,6 +40,8 @@ _NEAR_SHARES, _NEAR_DISTANCES, _PULLS = (
     (0, 0.01, 0.05, 0.15),
     (1, 0.99, 0.9, 0.6),
 )
+# A bound that just misses a fold cuts out a thin slab, this far beyond it (in powers of 10).
+_BEYOND, _BEYOND_POINTS = (-6, -2), 32
 # A spread below this share of a probability is the rounding of a constant.
 _CONSTANT = 1e-14
 
@@ -99,6 +102,8 @@ class WitnessSearch(NamedTuple):
     witness: Witness | None
     converged: bool
     """Whether there is a witness, or else every distribution that was tried was met."""
+    doubts: tuple[Mapping[str, float], ...] = ()
+    """Points that were missed too narrowly for a witness, worst first. A proof may settle them."""
 
 
 def search_witness(
@@ -116,8 +121,8 @@ def search_witness(
             if found.witness:
                 return found
             if not found.converged and (failures := failures + 1) == _MOST_FAILURES:
-                return found
-    return WitnessSearch(None, converged=not failures)
+                return WitnessSearch(None, False, pair.doubts())
+    return WitnessSearch(None, not failures, pair.doubts())
 
 
 class _Pair:
@@ -139,6 +144,12 @@ class _Pair:
         least = (spread / scale)[spread > _CONSTANT * size].min(initial=1)
         self.matcher = Matcher(target, scale, RESOLUTION * least)
         self.fine = _FINE_MISS * least
+        self._unmet: list[tuple[float, Floats]] = []
+
+    def doubts(self) -> tuple[Mapping[str, float], ...]:
+        worst_first = sorted(self._unmet, key=lambda entry: -entry[0])
+        names = self.source.model.parameters
+        return tuple(dict(zip(names, theta.tolist())) for _, theta in worst_first)
 
     def rounds(self) -> Iterator[tuple[Floats, bool]]:
         """Ever more points of the source, and whether they keep away from its faces."""
@@ -151,14 +162,15 @@ class _Pair:
                 if len(region.edges):
                     theta = np.vstack([theta, _near_corners(region, theta[: count // 2], self.rng)])
                 yield theta, False
+            if len(beyond := _beyond_bounds(self.target.region, self.rng)):
+                p = self.target.probabilities(beyond).take(np.argsort(self.order), axis=1)
+                search = Search(self.effort / 4, _guess(beyond, self.target, self.source))
+                yield self.source.maximise(p * self.source.possible, search).theta, False
 
     def missed(self, theta: Floats) -> Iterator[tuple[Floats, Floats]]:
         """The points that a quick search does not meet, worst first, each with its best fit."""
-        p, names = self._predicted(theta), self.source.model.parameters
-        # Parameters of the same name are a good first guess.
-        same = [names.index(x) if x in names else -1 for x in self.target.model.parameters]
-        guess = np.hstack([theta, np.full((len(theta), 1), 0.5)]).take(same, axis=1)
-        gaps, fitted = self._fit(p, guess, self.effort / 4)
+        p = self._predicted(theta)
+        gaps, fitted = self._fit(p, _guess(theta, self.source, self.target), self.effort / 4)
         suspects = np.argsort(-gaps)[: np.count_nonzero(gaps > self.clear)]
         count = max(_LEAST_MATCHED, int(_MATCH_BUDGET / self.matcher.step_cost))
         others = self.rng.permutation(np.flatnonzero(gaps <= self.clear))[:count]
@@ -184,6 +196,7 @@ class _Pair:
             found = self.matcher.match(p.repeat(len(starts), axis=0), starts)
             if found.met.any():
                 return WitnessSearch(None, converged=True)
+            self._unmet.append((float(found.miss.min()), theta))
             is_fine = found.miss.min() < self.fine
             if is_fine and found.agreement < _MOST_STARTS:
                 return WitnessSearch(None, converged=not interior)
@@ -209,6 +222,13 @@ class _Pair:
         return _divergence(self.target, p, theta), theta
 
 
+def _guess(theta: Floats, owner: Likelihood, other: Likelihood) -> Floats:
+    """Parameters of the same name are a good first guess for the other model."""
+    names = owner.model.parameters
+    same = [names.index(x) if x in names else -1 for x in other.model.parameters]
+    return np.hstack([theta, np.full((len(theta), 1), 0.5)]).take(same, axis=1)
+
+
 def _divergence(target: Likelihood, p: Floats, theta: Floats) -> Floats:
     """Σ p ln(p/q), as Σ (q − p) − p ln(1 + (q − p)/p), whose terms do not cancel."""
     # A parameter that is rounded to 0 or 1 must not make a possible category impossible.
@@ -230,6 +250,18 @@ def _near_faces(region: Region, count: int, rng: np.random.Generator) -> Floats:
     near = rng.random(u.shape) < rng.choice(_NEAR_SHARES, count)
     offset = rng.choice(_NEAR_DISTANCES, u.shape) * rng.random(u.shape)
     return points_in(region, np.where(near, np.where(u < 0.5, offset, 1 - offset), u))
+
+
+def _beyond_bounds(region: Region, rng: np.random.Generator) -> Floats:
+    """Points that each just break one bound. None if the region has no bounds."""
+    bounds = [(s, region.low[s], -1) for s in np.flatnonzero(region.low > 0)]
+    bounds += [(s, region.high[s], 1) for s in np.flatnonzero(region.high < 1)]
+    if not bounds:
+        return np.empty((0, len(region.low)))
+    theta = _inside(region, max(_BEYOND_POINTS, len(bounds)), rng)
+    for point, (s, bound, outward) in zip(theta, itertools.cycle(bounds)):
+        point[s] = bound + outward * 10 ** rng.uniform(*_BEYOND)
+    return theta.clip(0, 1)
 
 
 def _near_corners(region: Region, theta: Floats, rng: np.random.Generator) -> Floats:
