@@ -301,3 +301,42 @@ def test_further_columns_keep_their_types(tmp_path):
 def test_a_quote_that_is_not_closed_loses_no_rows(read):
     with pytest.raises(MptError, match="quote"):
         read('hit,miss,fa,cr,comment\n32,8,6,34,"tired\n35,5,0,40,fine\n')
+
+
+def test_rows_of_extremes_are_left_out_but_a_person_called_max_is_not(read):
+    extremes = "Max,,35,15,12,40\nMin,,25,5,0,28\n"
+    assert read(HEADER + PERSONS + extremes).counts.tolist() == COUNTS
+    assert len(read(HEADER + PERSONS + "Max,old,30,10,9,31\n").counts) == 4
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        PERSONS + "Moyenne,,31,9,6,34\n",
+        PERSONS + "Somme,,92,28,18,102\nMoyenne,,31,9,6,34\n",
+        "ann,old,32,8,6,34\nbo,old,35,5,0,40\ncy,young,25,15,12,28\nMedia,,30.7,9.3,6,34\n",
+        "1,old,32,8,6,34\n2,old,35,5,0,40\nSubtotal,old,67,13,6,74\n"
+        "3,young,25,15,12,28\nSubtotal,young,25,15,12,28\n",
+        "1,old,32,8,6,34\n2,old,35,5,0,40\n,old Total,67,13,6,74\n"
+        "3,young,25,15,12,28\n,Grand Total,92,28,18,102\n",
+    ],
+)
+def test_the_remedy_for_doubtful_summaries_leaves_out_all_of_them(read, rows):
+    with pytest.raises(MptError, match="--select") as error:
+        read(HEADER + rows)
+    remedy = str(error.value).split('"')[1]
+    assert read(HEADER + rows, select=remedy).counts.tolist() == COUNTS
+
+
+def test_the_size_of_a_tree_is_not_taken_for_the_count(read):
+    table = "response,n,k\nhit,40,32\nmiss,40,8\nfa,40,6\ncr,40,34\n"
+    with pytest.raises(MptError, match="`n` and `k` could each hold the count"):
+        read(table)
+    assert read(table, count="k").counts.tolist() == COUNTS[:1]
+
+
+def test_a_total_is_no_category_of_a_model_without_labels(read, write):
+    model = mptalg.load(write("m.model", "a\n1-a\n\nb\n1-b\n"))
+    assert read("a,b,c,d,total\n32,8,6,34,80\n", model).counts.tolist() == COUNTS[:1]
+    with pytest.raises(MptError, match="3 columns of counts"):
+        read("a,b,c,total\n32,8,6,46\n", model)

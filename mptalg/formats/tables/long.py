@@ -10,7 +10,7 @@ import numpy as np
 from mptalg.core.arrays import Ints
 from mptalg.errors import closest
 from mptalg.formats.tables import headers
-from mptalg.formats.tables.body import Body, combined, how_many
+from mptalg.formats.tables.body import Body, combined, groups, how_many
 from mptalg.formats.tables.cells import is_number
 from mptalg.formats.tables.grids import Grid
 from mptalg.formats.tables.layouts import Long, Transposed
@@ -61,6 +61,8 @@ def decide(grid: Grid, matcher: Matcher, options: Options) -> Long | Transposed 
     by_label = all(len(matcher.meanings(label)) == 1 for label in body.sample(category))
     cells = combined(map(body.codes, (category,) if by_label else (category, *tree)), len(body))
     if count is not None:
+        if not options.count:
+            _check_totals(body, count, spare, tree)
         keys = [
             k for k in spare if not is_measure(body.names[k]) and not _describes(body, k, cells)
         ]
@@ -155,6 +157,21 @@ def _count(body: Body, spare: Sequence[int], category: int, options: Options) ->
         return after[0] if len(after) == 1 else None
     called = [k for k in spare if loose(body.names[k]) in _COUNT]
     return _only(body, [k for k in called if loose(body.names[k]) == "count"] or called, "count")
+
+
+def _check_totals(body: Body, count: int, spare: Sequence[int], tree: Sequence[int]) -> None:
+    """Refuse a column such as `n` that only repeats what another sums to."""
+    numeric = [k for k in spare if body.is_numeric(k) and not is_descriptive(body.names[k])]
+    for other in (k for k in numeric if not is_measure(body.names[k])):
+        alike = [count, *tree, *(k for k in spare if k not in numeric)]
+        members, firsts = groups(combined(map(body.codes, alike), len(body)))
+        if np.bincount(members).min() < 2:
+            return
+        totals, parts = body.counts([count, other])[0].T
+        sums, totals = np.bincount(members, parts), totals[firsts]
+        # Trees of equal size that no column tells apart make a multiple.
+        if (totals > 1).all() and sums.all() and not (sums % totals).any():
+            _only(body, [count, other], "count")
 
 
 def _tree(body: Body, spare: Sequence[int], matcher: Matcher, options: Options) -> tuple[int, ...]:

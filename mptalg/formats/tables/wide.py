@@ -16,7 +16,7 @@ from mptalg.formats.tables.body import Body
 from mptalg.formats.tables.cells import is_number, number
 from mptalg.formats.tables.grids import Grid
 from mptalg.formats.tables.layouts import Crossed, Wide
-from mptalg.formats.tables.matching import Matcher, is_derived, is_descriptive, loose
+from mptalg.formats.tables.matching import Matcher, is_derived, is_descriptive, is_summary, loose
 from mptalg.formats.tables.options import Options
 
 _BY_OPTION = "or name the columns of counts with --columns, in the order of the model's categories"
@@ -197,12 +197,22 @@ def _columns_of_counts(body: Body, width: int, options: Options) -> list[int]:
         columns = [k for k in columns if any(map(is_number, body.sample(k)))]
     if not any(body.names):
         return columns
+    columns = [k for k in columns if not _is_total(body, k, columns)]
     if len(columns) > width:
         return [k for k in columns if not is_descriptive(body.names[k])]
     # With a column of persons and one count too few, the number of columns is right by accident.
     if columns and is_descriptive(body.names[columns[0]]):
         return columns if all(map(is_descriptive, body.names)) else columns[1:]
     return columns
+
+
+def _is_total(body: Body, column: int, columns: Sequence[int]) -> bool:
+    """Whether a column is called a total, and is that of the others."""
+    if not is_summary(body.names[column]):
+        return False
+    parts = [k for k in columns if k != column and not is_descriptive(body.names[k])]
+    counts = body.counts([column, *parts])[0]
+    return len(parts) > 1 and bool((2 * counts[:, 0] == counts.sum(axis=1)).all())
 
 
 def _order(body: Body, model: Model, options: Options) -> tuple[Sequence[int], tuple[str, ...]]:
