@@ -11,11 +11,11 @@ import attrs
 
 from mptalg.core import limits, polynomial
 from mptalg.core.constraints import Constraints, Operand, Relation, number_text, solve
-from mptalg.core.formula import names_in
+from mptalg.core.formula import Formula, Meaning, names_in
 from mptalg.core.model import MAIN, Model, common_order, natural_labels
 from mptalg.core.notation import meaning_text
 from mptalg.core.tree import Equations, Fork, Leaf, Node, Nodes, Tree, equations_of, relabel
-from mptalg.errors import Diagnostic, MptError, listing, plural, suggestion
+from mptalg.errors import Diagnostic, MptError, closest, listing, plural, suggestion
 
 
 def where(model: Model, relations: Iterable[Relation]) -> Model:
@@ -26,17 +26,20 @@ def where(model: Model, relations: Iterable[Relation]) -> Model:
 
 
 def require_parameters(model: Model, relations: Iterable[Relation]) -> None:
+    def remedy(name: str, side: Meaning) -> str | None:
+        if name in model.labels:
+            return f"`{name}` is a category"
+        hint = suggestion(name, model.written_parameters, "parameters")
+        if isinstance(side, Formula) and not closest(name, model.written_parameters):
+            return f"{hint}; `substitute` brings in new ones"
+        return hint
+
     known = set(model.known_parameters)
     unknown = {
-        name: Diagnostic(
-            f"the model has no parameter `{name}`",
-            relation.span,
-            f"`{name}` is a category"
-            if name in model.labels
-            else suggestion(name, model.written_parameters, "parameters"),
-        )
+        name: Diagnostic(f"the model has no parameter `{name}`", relation.span, remedy(name, side))
         for relation in relations
-        for name in (*names_in(relation.left), *names_in(relation.right))
+        for side in (relation.left, relation.right)
+        for name in names_in(side)
         if name not in known
     }
     if unknown:

@@ -90,11 +90,10 @@ class _Checker(Inference):
             self._define(model.name, model, Kind.CATEGORY if is_leaf else found)
             if model.clauses:
                 variable = next(iter(scope))
-                self.error(
-                    model.name,
-                    "these models would all have the same name",
-                    f"give it an index, as in `model {model.name.text}[{variable}]`",
-                )
+                remedy = f"give it an index, as in `model {model.name.text}[{variable}]`"
+                if isinstance(model.value, syntax.Where):
+                    remedy += "; to repeat only a constraint, write `where [... for ... in ...]`"
+                self.error(model.name, "these models would all have the same name", remedy)
 
     def _define(self, name: Name, definition: syntax.Definition, found: Type) -> None:
         if (first := self.names.definitions[name.text]) is not definition:

@@ -28,6 +28,10 @@ from mptalg.language.syntax import Expression, Let, Name
 _MODELS = (Kind.TREE, Kind.MODEL, Kind.FOREST, Kind.ANY)
 _WIDEST_FIRST = (Kind.MATRIX, Kind.MEASURE, Kind.ANY)
 
+_USUAL_INDICES = ("i", "j", "k")
+# What other languages write as a function.
+_OTHER_FORMS = {"join": "join with `p ? A : B`", "range": "a range looks like `1..3`"}
+
 
 class Inference(Resolver):
     def __init__(self, names: Names) -> None:
@@ -176,6 +180,8 @@ class Inference(Resolver):
             yield from self.expect(
                 index, Kind.WHOLE if isinstance(found, Items) else Kind.INDEX, scope
             )
+            if isinstance(found, Name) and isinstance(index, Name):
+                self._require_bound(index)
             if isinstance(found, Items):
                 found = self.common(found.types)
                 if index is node.indices[-1]:
@@ -185,6 +191,18 @@ class Inference(Resolver):
         reachable = [x for name in names_of(found) for x in self.names.reachable(name.text)]
         self.used.update(definition.start for definition in reachable)
         return Kind.ANY if reachable else Kind.NAME
+
+    def _require_bound(self, index: Name) -> None:
+        """Outside its loop, `g[i]` would be one parameter `g_i` where several are meant."""
+        text = index.text
+        is_variable = text in _USUAL_INDICES or text in self.names.loop_variables
+        if is_variable and text.islower() and not index.quoted and not self.names.meaning(index):
+            self.error(
+                index,
+                f"`{text}` has no value here",
+                f"add `for {text} in ...`, or pass it to a function, as in `let f({text}) = ...`; "
+                "for the name itself, quote it in backticks",
+            )
 
     def _comparison(self, node: syntax.Comparison, scope: Scope) -> Steps[None]:
         left = yield from self.infer(node.left, scope)
@@ -230,9 +248,7 @@ class Inference(Resolver):
         own = [x for x, d in self.names.definitions.items() if isinstance(d, Let) and d.arguments]
         remedy = suggestion(name, [*own, *FUNCTIONS], "functions")
         message = f"there is no function `{name}`"
-        return self.error(
-            call.function, message, "join with `p ? A : B`" if name == "join" else remedy
-        )
+        return self.error(call.function, message, _OTHER_FORMS.get(name, remedy))
 
     def _own_call(self, call: syntax.Call, let: Let, scope: Scope) -> Steps[Type]:
         self.use(call.function, let)

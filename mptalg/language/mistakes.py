@@ -33,7 +33,7 @@ _CHARACTERS = {
     ";": "no semicolons are needed; constraints are separated by commas",
     "!": "write `not`, as in `not x == y`",
     "&": "write `and` in a claim, or a comma between constraints",
-    "%": "comments start with #",
+    "%": "comments start with #, and there is no remainder operator",
     ".": "a decimal point needs a digit after it, and a dot in a name needs a name around it",
 }
 
@@ -151,6 +151,10 @@ def _remedy(
         return "compare with `==`" if token == "=" else "`X if c else Y` needs both outcomes"
     if token == "for":
         return "`for` repeats a `tree`, a `model`, an equation, or the item of a list in brackets"
+    if last == "if" and token.type in ("NAME", "NUMBER"):
+        return "a condition follows its outcome: write `X if c else Y`"
+    if token == ":" and last.type == "NUMBER" and before[-2:-1] == ["in"]:
+        return "a range looks like `1..3`"
     if "IN" in accepted:
         return "a loop looks like `for i in 1..3` or `for s in [A, B]`"
     if (
@@ -162,10 +166,10 @@ def _remedy(
     if token.type == "NAME" and (word := closest(token, (*_STATEMENTS, "where", "tree"))):
         return f"did you mean `{word}`?"
     if token == "=":
-        statement = next((t for t in reversed(before) if t in _STATEMENTS), None)
+        statement = next((t for t in reversed(before) if t in (*_STATEMENTS, "if", "tree")), None)
         return (
             "compare with `==`"
-            if statement == "assert"
+            if statement in ("assert", "if")
             else "a definition starts with `let` or `model`"
         )
     if "COLON" in accepted and "?" in before:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from mptalg.errors import Diagnostic, MptError, Source, closest
@@ -36,7 +37,7 @@ class Names:
     """A program's definitions and declarations. The checker records what each name means."""
 
     def __init__(self, program: Program, source: Source) -> None:
-        self.source = source
+        self.source, self._program = source, program
         self.definitions: dict[str, Definition] = {}
         self.families: dict[str, list[NamedModel]] = {}
         """The `model` statements with indices, by the name before those."""
@@ -58,6 +59,10 @@ class Names:
             self._by_length.setdefault(len(name), []).append(name)
             for stem in stems(name):
                 self._by_stem.setdefault(stem, []).append(definition)
+
+    @cached_property
+    def loop_variables(self) -> set[str]:
+        return {x.variable.text for x in syntax.walk(self._program) if isinstance(x, syntax.Loop)}
 
     def bind(self, name: Name, meaning: Meaning) -> None:
         self._meanings[id(name)] = meaning
