@@ -83,7 +83,7 @@ def test_a_face_has_a_distribution_exactly_if_its_inverse_lies_in_the_region():
     (face,) = (face for face in found if face.relations[0][:3] == ("Dn", "=", 0))
     expected = (alarm >= 0.2) & ((hit - alarm) / (1 - alarm) <= 0.8)
     assert 0.2 < expected.mean() < 0.9
-    assert (face.test(theta, 2, rng).found == expected).all()
+    assert (face.test(theta, range(2), rng).found == expected).all()
 
 
 def test_a_cover_that_does_not_converge_is_refused(monkeypatch, uncached):

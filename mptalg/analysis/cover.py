@@ -33,7 +33,7 @@ from mptalg.symbolic.rank import Rank, generic_rank
 LEAST_POINTS = 2048
 """A part that none of them has hit is too small to matter at the default tolerance."""
 # Nominal nanoseconds: for all blocks, and for setting up a face, for each of its branches.
-_BUDGET, _PER_BRANCH = 8e9, 5e4
+_BUDGET, _PER_BRANCH = 2e10, 5e4
 # Points near the faces, where slivers begin: their number, and their least distances.
 _NEAR_POINTS, _DEEPEST_POWERS = 512, (-2, -4)
 # Facets are compared on so many points, and in so few rounds unless none of them has any.
@@ -152,15 +152,22 @@ class _Search:
             if self._spent > budget or len(self.faces) == _MOST_FACES:
                 return
             work.report("Covering the model with faces", len(self.faces))
-            face, probes = self._descend(rows[:_PROBES])
+            # A no takes all starts, so only the points that may lead to a new face get many.
+            probes = rows[:_PROBES]
+            for known in self.faces:
+                self._mark(known, probes[~self.covered[probes]], ROUNDS - 1)
+            if not len(probes := probes[~self.covered[probes]]):
+                continue
+            face, probes = self._descend(probes)
             tried[probes] = True
             if face:
-                # It may be one that has missed these points so far, and gets another try.
-                rest = np.flatnonzero(~self.covered)
-                self.covered[rest] = self._has(face, rest, ROUNDS)
                 self.covered[probes] = True
                 if face not in self.faces:
                     self.faces.append(face)
+                    self._mark(face, np.flatnonzero(~self.covered), _QUICK_ROUNDS)
+
+    def _mark(self, face: Face, rows: Ints, rounds: int) -> None:
+        self.covered[rows] = self._has(face, rows, rounds)
 
     def _descend(self, rows: Ints) -> tuple[Face | None, Ints]:
         """A face of full rank and the rows that it has, or else the rows that led nowhere."""
@@ -206,7 +213,7 @@ class _Search:
         return self._steps[key]
 
     def _has(self, face: Face, rows: Ints, rounds: int) -> Flags:
-        membership = face.test(self._theta[rows], rounds, self._rng)
+        membership = face.test(self._theta[rows], range(rounds), self._rng)
         self._spent += membership.spent
         return membership.found
 

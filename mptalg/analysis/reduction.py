@@ -148,7 +148,7 @@ class _Screen:
 
     def passes(self, relation: Relation, candidate: Model) -> bool:
         face = Face(self._block, [relation], candidate.constraints)
-        tests = (face.test(theta, _SCREEN_ROUNDS, self._rng) for theta in self._points)
+        tests = (face.test(theta, range(_SCREEN_ROUNDS), self._rng) for theta in self._points)
         return all(np.count_nonzero(~test.found) <= _FORGIVEN for test in tests)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mptalg.core import polynomial
-from mptalg.core.arrays import Flags, Floats, Ints
+from mptalg.core.arrays import Flags, Floats
 from mptalg.core.constraints import Constraints, Operand, Relation
 from mptalg.core.model import Model
 from mptalg.numeric.fia.fibre import Block
@@ -25,14 +25,9 @@ _NEAR_CHANCES, _SHALLOWEST_POWER = (0.1, 0.3, 0.6, 1.0), -0.5
 
 
 class Membership(NamedTuple):
-    round: Ints
-    """For each point, the round in which the face was found to have it, or else `ROUNDS`."""
+    found: Flags
     spent: float
     """In nominal nanoseconds."""
-
-    @property
-    def found(self) -> Flags:
-        return self.round < ROUNDS
 
 
 class Face:
@@ -61,9 +56,13 @@ class Face:
             if not set(pair) & set(block.names)
         ]
 
-    def test(self, theta: Floats, rounds: int, rng: np.random.Generator) -> Membership:
+    @property
+    def start_cost(self) -> float:
+        return self._solver.start_cost
+
+    def test(self, theta: Floats, rounds: range, rng: np.random.Generator) -> Membership:
         """Look for the distribution of each row of θ. A yes is a solution; a no may be a miss."""
-        found, spent, solver = np.full(len(theta), ROUNDS), 0.0, self._solver
+        found, spent, solver = np.zeros(len(theta), np.bool_), 0.0, self._solver
         if not self._possible or not len(theta):
             return Membership(found, spent)
         known, (low, high) = theta[:, self._known], self._ranges.T
@@ -71,8 +70,8 @@ class Face:
         for lower, higher in self._orders:
             allowed &= theta[:, lower] <= theta[:, higher]
         problem = solver.problem(theta, self.block.targets(theta))
-        for k in range(rounds):
-            rows = np.flatnonzero(allowed & (found == ROUNDS)).repeat(1 << max(k - 1, 0))
+        for k in rounds:
+            rows = np.flatnonzero(allowed & ~found).repeat(1 << max(k - 1, 0))
             if not len(rows):
                 break
             if k:
@@ -80,7 +79,7 @@ class Face:
             else:
                 places = solver.places_of(theta[rows]).clip(_INSIDE, 1 - _INSIDE)
             descents = solver.solve(problem, rows, np.ascontiguousarray(places))
-            found[rows[descents.solved]] = k
+            found[rows[descents.solved]] = True
             spent += descents.spent
         return Membership(found, spent)
 

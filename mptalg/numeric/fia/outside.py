@@ -22,6 +22,9 @@ from mptalg.numeric.region import points_in, region_of
 
 # Replicates of LANES points, on which the rounds of the tests are chosen.
 _PILOT_REPLICATES = 8
+# All faces get so many rounds before any gets more. In the pilot, only as many points go on as the
+# budget allows, but no fewer than these.
+_CHEAP_ROUNDS, _LEAST_PILOT = 2, 32
 # A chunk of work: its nominal nanoseconds, and the most coordinates that it may hold.
 _CHUNK, _CHUNK_COORDINATES = 3e7, 2**19
 
@@ -43,36 +46,51 @@ class Outside:
     The tests get as many rounds as leave about the share `tol` of the face's points unfound.
     """
 
-    def __init__(self, piece: Piece, face: Integrand, tol: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, piece: Piece, face: Integrand, tol: float, rng: np.random.Generator, budget: float
+    ) -> None:
         self._piece, self._face = piece, face
         self.design, self.parameters = piece.design, face.parameters
         self.dimensions, self.cost = face.dimensions, face.cost
         self._region = region_of(piece.design.model.constraints, self.parameters)
-        self._rounds: list[int] = []
-        self.spent = 0.0
+        self._rounds, self.spent = 0, 0.0
         self.missed = 0.0
         """The share of the face that the tests are likely to miss."""
         if piece.earlier:
-            keys = sobol.keys(rng, _PILOT_REPLICATES, self.dimensions)
-            self._choose_rounds(face.sample(keys, 0, LANES, keep=True), tol, rng)
+            self._choose_rounds(tol, rng, budget)
 
-    def _choose_rounds(self, pilot: Sample, tol: float, rng: np.random.Generator) -> None:
-        log_weight, theta = self._thinned(pilot, rng)
+    def _choose_rounds(self, tol: float, rng: np.random.Generator, budget: float) -> None:
+        keys = sobol.keys(rng, _PILOT_REPLICATES, self.dimensions)
+        log_weight, theta = self._thinned(self._face.sample(keys, 0, LANES, keep=True), rng)
         log_weight = log_weight[np.isfinite(log_weight)]
         weight = np.exp(log_weight - np.logaddexp.reduce(log_weight))
+        full_test = 2 ** (ROUNDS - 1) * sum(face.start_cost for face in self._piece.earlier)
+        most = max(_LEAST_PILOT, int(budget / full_test))
+        shares, costs, points = np.zeros(ROUNDS), np.zeros(ROUNDS), float(_PILOT_REPLICATES * LANES)
+        for k in range(ROUNDS):
+            if k == _CHEAP_ROUNDS and len(theta) > most:
+                chosen, scale = rng.permutation(len(theta))[:most], len(theta) / most
+                theta, weight, points = theta[chosen], weight[chosen] * scale, points / scale
+            found, spent = self._found(theta, range(k, k + 1), rng)
+            shares[k], costs[k] = weight[found].sum(), spent / points
+            theta, weight = theta[~found], weight[~found]
+            self.spent += spent
+        # What the last round still finds stands for what no round does.
+        later = shares.sum() - shares.cumsum() + shares[-1]
+        enough = np.flatnonzero(later <= tol)
+        # One more round, since the pilot is too small to show rare misses.
+        self._rounds = min(int(enough[0]) + 2, ROUNDS) if len(enough) else ROUNDS
+        self.missed = max(float(later[self._rounds - 1]), 0)
+        self.cost += costs[: self._rounds].sum()
+
+    def _found(self, theta: Floats, rounds: range, rng: np.random.Generator) -> tuple[Flags, float]:
+        """Which rows an earlier face has, and the cost of finding out."""
+        found, spent = np.zeros(len(theta), np.bool_), 0.0
         for face in self._piece.earlier:
-            membership = face.test(theta, ROUNDS, rng)
-            by_round = np.bincount(membership.round, weight, ROUNDS + 1)[:ROUNDS]
-            # What the last round still finds stands for what no round does.
-            later = by_round.sum() - by_round.cumsum() + by_round[-1]
-            enough = np.flatnonzero(later <= tol / len(self._piece.earlier))
-            # One more round, since the pilot is too small to show rare misses.
-            rounds = min(int(enough[0]) + 2, ROUNDS) if len(enough) else ROUNDS
-            self._rounds.append(rounds)
-            self.missed += later[rounds - 1]
-            self.spent += membership.spent
-            self.cost += membership.spent / 2 ** (ROUNDS - rounds) / pilot.log_weight.size
-            theta, weight = theta[~membership.found], weight[~membership.found]
+            rest = np.flatnonzero(~found)
+            found[rest], cost = face.test(theta[rest], rounds, rng)
+            spent += cost
+        return found, spent
 
     def _thinned(self, sample: Sample, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """The new weights, and a row of the whole model's parameters for each that is not 0."""
@@ -91,10 +109,10 @@ class Outside:
         sample = self._face.sample(keys, first, count, keep=True)
         rng = np.random.default_rng([first, *keys[0].ravel()])
         log_weight, theta = self._thinned(sample, rng)
-        found = np.zeros(len(theta), np.bool_)
-        for face, rounds in zip(self._piece.earlier, self._rounds):
-            rest = np.flatnonzero(~found)
-            found[rest] = face.test(theta[rest], rounds, rng).found
+        cheap = min(self._rounds, _CHEAP_ROUNDS)
+        found, _ = self._found(theta, range(cheap), rng)
+        if self._rounds > cheap:
+            found[~found], _ = self._found(theta[~found], range(cheap, self._rounds), rng)
         taken = np.zeros(log_weight.shape, np.bool_)
         taken[np.isfinite(log_weight)] = found
         return sample._replace(log_weight=log_weight), taken

@@ -26,8 +26,8 @@ from mptalg.numeric.fia.integral import (
 from mptalg.numeric.fia.outside import Outside, Piece, Share
 from mptalg.numeric.fia.overlap import Twins, overlap
 
-# Of the budget: for fitting the warps, and for counting twins within the faces.
-_ADAPTING_SHARE, _COUNTING_SHARE = 0.2, 0.2
+# Of the budget: for the warps and the pilots, and for counting twins within the faces.
+_PREPARING_SHARE, _COUNTING_SHARE = 0.2, 0.2
 # Of the tolerance: what missed solutions may add, and the error of the count of twins.
 _MISSED_SHARE, _TWINS_SHARE = 0.2, 0.4
 # Once some points are past the budget, the others go on only while they hold this much variance.
@@ -59,10 +59,11 @@ class _Tally(NamedTuple):
 
 class _Faces:
     def __init__(
-        self, pieces: Sequence[Piece], tol: float, rng: np.random.Generator, adapting: float
+        self, pieces: Sequence[Piece], tol: float, rng: np.random.Generator, preparing: float
     ) -> None:
-        self.sums = [Sums(even_sampler(p.design, rng, adapting / len(pieces)), rng) for p in pieces]
-        self.outsides = [Outside(p, x.integrand, tol, rng) for p, x in zip(pieces, self.sums)]
+        each = preparing / len(pieces) / 2
+        self.sums = [Sums(even_sampler(piece.design, rng, each), rng) for piece in pieces]
+        self.outsides = [Outside(p, x.integrand, tol, rng, each) for p, x in zip(pieces, self.sums)]
         self.shares = [Share(outside, rng) for outside in self.outsides]
         for piece, sums, share in zip(pieces, self.sums, self.shares):
             sums.extend_to(LANES)
@@ -110,7 +111,7 @@ def union_volume(
     pieces: Sequence[Piece], tol: float, rng: np.random.Generator, budget: float
 ) -> Union:
     """Until the error reaches `tol` or the budget ends. The first piece has no earlier faces."""
-    faces = _Faces(pieces, _MISSED_SHARE * tol, rng, _ADAPTING_SHARE * budget)
+    faces = _Faces(pieces, _MISSED_SHARE * tol, rng, _PREPARING_SHARE * budget)
     for_twins = _TWINS_SHARE if any(piece.blocks for piece in pieces) else 0
     wanted = MARGIN * tol * math.sqrt(1 - _MISSED_SHARE**2 - for_twins**2)
     tally = faces.refine(wanted, (1 - _COUNTING_SHARE) * budget)
