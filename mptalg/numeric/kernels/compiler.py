@@ -11,9 +11,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, ccallback, event
+from numba.core.runtime import rtsys
 
 from mptalg.core import arrays, work
 from mptalg.numeric import lowering, region
+from mptalg.numeric.kernels.linking import KernelCompiler
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -54,8 +56,10 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
         self._cache_file = caching.IndexDataCacheFile(self.cache_path, self._stem, self._stem)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, SciPy's linear algebra included.
+        rtsys.initialize(context)
         try:
-            return super().load_overload(signature, context)
+            return self._load_overload(signature, context)
         except Exception:  # Damaged files raise whatever their bytes happen to lead to.
             with contextlib.suppress(OSError):
                 self.flush()
@@ -72,7 +76,7 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
 def kernel(function: _Function) -> _Function:
     """An entry point, cached on disk."""
-    dispatcher = numba.njit(_nrt=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(_nrt=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     # Without a folder that can be written, every process compiles for itself.
     with contextlib.suppress(RuntimeError, OSError):
         dispatcher._cache = _Cache(function)
@@ -82,7 +86,8 @@ def kernel(function: _Function) -> _Function:
 def callback(function: Callable[..., int], signature: Any) -> Any:
     """An entry point for compiled libraries, with an `address`. It cannot make arrays."""
     options = {**_OPTIONS, "_nrt": False, "no_cfunc_wrapper": False}
-    compiled = ccallback.CFunc(function, (signature.args, signature.return_type), {}, options)
+    types = signature.args, signature.return_type
+    compiled = ccallback.CFunc(function, types, {}, options, pipeline_class=KernelCompiler)
     with contextlib.suppress(RuntimeError, OSError):
         compiled._cache = _Cache(function)
     compiled.compile()
@@ -95,11 +100,6 @@ def routine(function: _Function) -> _Function:
     It cannot make arrays, and so counts no references, which takes most of the time to compile.
     """
     return cast(_Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
-
-
-def outline(function: _Function) -> _Function:
-    """A routine that mostly calls large ones. Compiled by itself, it would optimise them again."""
-    return cast(_Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def allocator(function: _Function) -> _Function:

@@ -12,6 +12,7 @@ from mptalg.numeric.kernels.compiler import routine
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
 _ATANH = tuple(2 / (2 * k + 1) for k in reversed(range(11)))
+_EXPONENTIAL = tuple(1 / math.factorial(k) for k in reversed(range(11)))
 _SINE = tuple(
     (-1) ** k * (math.pi / 2) ** (2 * k + 1) / math.factorial(2 * k + 1)
     for k in reversed(range(11))
@@ -29,6 +30,15 @@ def ln(x: float) -> float:
 
 
 @routine
+def exp(x: float) -> float:
+    """e^x = 2^k (e^r)² for x between −700 and 0, from the series of e^r with |r| ≤ (ln 2)/4."""
+    k = np.int32(x / _LN2 - 0.5)
+    root = horner(_EXPONENTIAL, 0.5 * (x - k * _LN2))
+    power: Any = np.int64((np.int64(k) + 1023) << 52).view(np.float64)
+    return float(root * root * power)
+
+
+@routine
 def quarter_sine(t: float) -> float:
     """sin(πt/2) for t in [0, 1]."""
     return t * horner(_SINE, t * t)
@@ -39,3 +49,14 @@ def horner(c: tuple[float, ...], x: float) -> float:
     """The polynomial with these 11 coefficients, the highest first."""
     head = ((((c[0] * x + c[1]) * x + c[2]) * x + c[3]) * x + c[4]) * x + c[5]
     return ((((head * x + c[6]) * x + c[7]) * x + c[8]) * x + c[9]) * x + c[10]
+
+
+@routine
+def larger(x: float, y: float) -> float:
+    """Unlike `max`, one vector instruction. It gives y if x is NaN."""
+    return x if x > y else y
+
+
+@routine
+def smaller(x: float, y: float) -> float:
+    return x if x < y else y

@@ -126,7 +126,10 @@ def _place(
 # and so can reach an optimum in a corner. So has a guess, unless it is close and needs none.
 _WIDE_GAP, _NARROW_GAP, _CLOSE_GAP, _NARROW_EVERY = 0.1, 1e-2, 1e-5, 4
 # Keeps a data set without observations from dividing by 0.
-_LEAST_TOTAL = 1e-100
+_LEAST_TOLERANCE = 1e-100
+# The tolerance is that of all blocks. One with next to no observations of its own counts as having
+# this many for each unit of it, or its damping and its allowance for rounding would vanish.
+_LEAST_TOTAL = 1e8
 
 
 @routine
@@ -134,13 +137,13 @@ def _load(
     problems: Problems, k: int, row: int, weight: Floats, climbs: Climbs, state: State, i: int
 ) -> None:
     """Give lane i the counts of a data set, and begin the climb from start k."""
-    total = _LEAST_TOTAL
+    total, tolerance = 0.0, problems.tolerance[row] + _LEAST_TOLERANCE
     for j in range(len(weight)):
         weight[j, i] = problems.counts[row, j]
         total += problems.counts[row, j]
     gap = _NARROW_GAP if k % _NARROW_EVERY == 0 else _WIDE_GAP
     gap = _CLOSE_GAP if k == 0 and problems.close else gap
-    begin(climbs, state, i, total, problems.tolerance[row] + _LEAST_TOTAL, gap)
+    begin(climbs, state, i, max(total, _LEAST_TOTAL * tolerance), tolerance, gap)
 
 
 # Most climbs take 10 to 50 iterations. One with a step this short is stuck.

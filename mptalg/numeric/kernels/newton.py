@@ -18,8 +18,8 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from mptalg.core.arrays import LANES, Flags, Floats, Ints
-from mptalg.numeric.kernels.compiler import allocator, outline, routine
-from mptalg.numeric.kernels.elementary import ln
+from mptalg.numeric.kernels.compiler import allocator, routine
+from mptalg.numeric.kernels.elementary import larger, ln, smaller
 from mptalg.numeric.kernels.information import Lanes, eliminate, evaluate, lane_rows, solve
 from mptalg.numeric.lowering import BranchTable
 
@@ -123,7 +123,7 @@ def begin(climbs: Climbs, state: State, i: int, total: float, tolerance: float, 
     state.base_value[i], state.age[i], state.length[i], state.boost[i] = -np.inf, 0.0, 0.0, 1.0
 
 
-@outline
+@routine
 def iterate(table: BranchTable, lanes: Lanes, climbs: Climbs, state: State) -> None:
     """Judge the point on trial in every lane, then take a new step from it or shorten the last."""
     for s in range(len(climbs.base)):
@@ -157,7 +157,7 @@ def _measure_slacks(climbs: Climbs, state: State) -> None:
     for c in range(len(sides)):
         lower, upper = sides[c, 0], sides[c, 1]
         for i in range(LANES):
-            slack[c, i] = _larger(point[upper, i] - point[lower, i], _LEAST_SLACK)
+            slack[c, i] = larger(point[upper, i] - point[lower, i], _LEAST_SLACK)
             state.product[i] *= slack[c, i]
         if (c + 1) % _SLACKS_IN_PRODUCT == 0 or c == len(sides) - 1:
             for i in range(LANES):
@@ -165,7 +165,7 @@ def _measure_slacks(climbs: Climbs, state: State) -> None:
                 state.product[i] = 1.0
         for i in range(LANES):
             central = state.mu[i] / slack[c, i]
-            z = _larger(dual[c, i] if state.age[i] > 0.0 else central, _LEAST_DUAL * central)
+            z = larger(dual[c, i] if state.age[i] > 0.0 else central, _LEAST_DUAL * central)
             dual[c, i] = z
             state.gap[i] += z * slack[c, i]
             state.grain[i] += z * _GRAIN * point[upper, i]
@@ -191,7 +191,7 @@ def _judge(value: Floats, slacks: int, state: State) -> None:
         state.base_barrier[i] = barrier if accepted else state.base_barrier[i]
         short = 1.0 - state.length[i]
         gap = (_FADING + _FADING_IF_SHORT * short * short) * state.gap[i]
-        state.mu[i] = _larger(gap, _LAST_GAP * state.tolerance[i]) / slacks if accepted else mu
+        state.mu[i] = larger(gap, _LAST_GAP * state.tolerance[i]) / slacks if accepted else mu
         state.age[i] += 1.0
 
 
@@ -228,7 +228,7 @@ def _factorise(table: BranchTable, matrix: Floats, inverse_diagonal: Floats, sta
     """
     for s in range(len(inverse_diagonal)):
         for i in range(LANES):
-            inverse_diagonal[s, i] = 1.0 / _larger(abs(matrix[s, i]), state.damping[i])
+            inverse_diagonal[s, i] = 1.0 / larger(abs(matrix[s, i]), state.damping[i])
     for i in range(LANES):
         state.correction[i] = 0.0
     for k in range(len(table.pivots)):
@@ -240,9 +240,9 @@ def _factorise(table: BranchTable, matrix: Floats, inverse_diagonal: Floats, sta
             r, entry = table.column[m], table.slot[s, table.column[m]]
             for i in range(LANES):
                 least = matrix[entry, i] * inverse_diagonal[r, i] * matrix[entry, i]
-                state.pivot[i] = _larger(least, state.pivot[i])
+                state.pivot[i] = larger(least, state.pivot[i])
         for i in range(LANES):
-            state.correction[i] = _larger(state.pivot[i] - matrix[s, i], state.correction[i])
+            state.correction[i] = larger(state.pivot[i] - matrix[s, i], state.correction[i])
             matrix[s, i] = 1.0 / state.pivot[i]
         eliminate(table, matrix, k)
 
@@ -261,11 +261,11 @@ def _move_duals(climbs: Climbs, state: State) -> None:
         lower, upper = sides[c, 0], sides[c, 1]
         for i in range(LANES):
             change, z = (direction[upper, i] - direction[lower, i]) / slack[c, i], dual[c, i]
-            state.overshoot[i] = _larger(-change, state.overshoot[i])
+            state.overshoot[i] = larger(-change, state.overshoot[i])
             moved = state.mu[i] / slack[c, i] - z * change
             # A negative multiplier means that the likelihood pulls away from this constraint.
             state.release[i] += moved * moved / state.total[i] if moved < 0.0 else 0.0
-            dual[c, i] = _larger(moved, _KEPT * z) if state.rise[i] > 0.0 else z
+            dual[c, i] = larger(moved, _KEPT * z) if state.rise[i] > 0.0 else z
 
 
 # λ goes with √gain, that is with the gradient, which keeps the convergence quadratic. Its least
@@ -290,11 +290,11 @@ def _move(right: Floats, climbs: Climbs, state: State) -> None:
             state.gain[i] += direction[s, i] * right[s, i]
     for i in range(LANES):
         accepted, total = state.rise[i] > 0.0, state.total[i]
-        length = (1.0 - _KEPT) / _larger(state.overshoot[i], 1.0 - _KEPT)
+        length = (1.0 - _KEPT) / larger(state.overshoot[i], 1.0 - _KEPT)
         state.length[i] = length if accepted else _SHORTER * state.length[i]
         damping = _DAMPING * math.sqrt(abs(state.gain[i]) * total) + _LEAST_DAMPING * total
         boost = state.boost[i] * (_BOOST if state.correction[i] > 0.0 else 1.0 / _BOOST)
-        state.boost[i] = _smaller(_larger(boost, 1.0), _MOST_BOOST)
+        state.boost[i] = smaller(larger(boost, 1.0), _MOST_BOOST)
         damping *= state.boost[i] / max(count, _FEWEST_SHARES)
         state.damping[i] = damping if accepted else _MORE_DAMPED * state.damping[i]
     for s in range(count):
@@ -305,15 +305,4 @@ def _move(right: Floats, climbs: Climbs, state: State) -> None:
             # Rounding must not put θ on a bound.
             least = point[count + s, i] * (1.0 + _SPACING) + _LEAST_SLACK
             most = point[2 * count + s, i] * (1.0 - _SPACING)
-            point[s, i] = _smaller(_larger(base[s, i] + state.length[i] * step[s, i], least), most)
-
-
-@routine
-def _larger(x: float, y: float) -> float:
-    """Unlike `max`, one vector instruction. It gives y if x is NaN."""
-    return x if x > y else y
-
-
-@routine
-def _smaller(x: float, y: float) -> float:
-    return x if x < y else y
+            point[s, i] = smaller(larger(base[s, i] + state.length[i] * step[s, i], least), most)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mptalg.core.arrays import LANES, Bits, Floats
 from mptalg.numeric.kernels.compiler import kernel, routine
-from mptalg.numeric.kernels.elementary import ln, quarter_sine
+from mptalg.numeric.kernels.elementary import exp, larger, ln, quarter_sine
 from mptalg.numeric.kernels.information import Lanes, allocate, evaluate, factorise, lane_rows
 from mptalg.numeric.lowering import BranchTable
 from mptalg.numeric.region import Region
@@ -36,13 +36,8 @@ def _scramble(x: Any, shift: Any, multiplier: Any) -> Any:
     return u32(u32(x >> u32(16)) | u32(x << u32(16)))
 
 
-@kernel
-def sobol_points(directions: Bits, keys: Bits, first: int, u: Floats) -> None:
-    """Point number `first` onwards, one in each column of u, in whole blocks of LANES.
-
-    `keys` pick the scramble.
-    """
-    digits = np.zeros(LANES, dtype=np.uint32)
+@routine
+def _draw(directions: Bits, keys: Bits, first: int, u: Floats, digits: Bits) -> None:
     for s in range(len(u)):
         shift, multiplier = keys[s, 0], np.uint32(keys[s, 1] | np.uint32(1))
         for start in range(0, u.shape[1], LANES):
@@ -59,16 +54,60 @@ def sobol_points(directions: Bits, keys: Bits, first: int, u: Floats) -> None:
 
 
 @kernel
-def warp(knots: Floats, u: Floats, log_jacobian: Floats) -> None:
-    """Move each coordinate through its piecewise linear map, and add ln of the slopes."""
+def sobol_points(directions: Bits, keys: Bits, first: int, u: Floats) -> None:
+    """Point number `first` onwards, one in each column of u, in whole blocks of LANES.
+
+    `keys` pick the scramble.
+    """
+    _draw(directions, keys, first, u, np.zeros(LANES, dtype=np.uint32))
+
+
+# So many slopes still have a product that is a normal number, so they share a logarithm.
+_SLOPES_IN_PRODUCT = 16
+
+
+@routine
+def _warp(knots: Floats, u: Floats, log_jacobian: Floats, product: Floats) -> None:
     pieces = knots.shape[1] - 1
     for s in range(len(knots)):
-        for i in range(u.shape[1]):
+        if s % _SLOPES_IN_PRODUCT == 0:
+            for i in range(len(product)):
+                product[i] = 1.0
+        for i in range(len(product)):
             position = u[s, i] * pieces
-            k = np.uint32(min(position, pieces - 0.5))
+            k = np.uint32(position if position < pieces else pieces - 0.5)
             width = knots[s, k + np.uint32(1)] - knots[s, k]
             u[s, i] = knots[s, k] + (position - k) * width
-            log_jacobian[i] += ln(width * pieces)
+            product[i] *= width * pieces
+        if (s + 1) % _SLOPES_IN_PRODUCT == 0 or s == len(knots) - 1:
+            for i in range(len(product)):
+                log_jacobian[i] += ln(product[i])
+
+
+@kernel
+def warp(knots: Floats, u: Floats, log_jacobian: Floats) -> None:
+    """Move each coordinate through its piecewise linear map, and add ln of the slopes."""
+    _warp(knots, u, log_jacobian, np.zeros(u.shape[1]))
+
+
+@routine
+def _place(region: Region, u: Floats, log_jacobian: Floats, floor: Floats) -> None:
+    for k in range(len(region.ascending)):
+        s = region.ascending[k]
+        low, high, mass = region.low[s], region.high[s], region.mass[s]
+        first, last = region.edge_start[k], region.edge_start[k + 1]
+        if first == last and mass == 1.0 and high - low == 1.0:
+            continue
+        for i in range(len(floor)):
+            floor[i] = low
+        for e in range(first, last):
+            lower = region.edges[e, 0]
+            for i in range(len(floor)):
+                floor[i] = larger(u[lower, i], floor[i])
+        for i in range(len(floor)):
+            room, above = larger(high - floor[i], 1e-300), ln(larger(1.0 - u[s, i], 1e-300))
+            u[s, i] = high - room * exp(above / mass)
+            log_jacobian[i] += ln(room / mass) + above * (1.0 / mass - 1.0)
 
 
 @kernel
@@ -78,19 +117,7 @@ def place(region: Region, u: Floats, log_jacobian: Floats) -> None:
     Each parameter is drawn above those below it, as the least of `mass` uniform draws. For a
     chain or a forest the Jacobian is then constant; for any other order it is bounded.
     """
-    for k in range(len(region.ascending)):
-        s = region.ascending[k]
-        low, high, mass = region.low[s], region.high[s], region.mass[s]
-        edges = range(region.edge_start[k], region.edge_start[k + 1])
-        if not len(edges) and mass == 1.0 and high - low == 1.0:
-            continue
-        for i in range(u.shape[1]):
-            floor = low
-            for e in edges:
-                floor = max(floor, u[region.edges[e, 0], i])
-            room, above = max(high - floor, 1e-300), ln(max(1.0 - u[s, i], 1e-300))
-            u[s, i] = high - room * math.exp(above / mass)
-            log_jacobian[i] += ln(room / mass) + above * (1.0 / mass - 1.0)
+    _place(region, u, log_jacobian, np.zeros(u.shape[1]))
 
 
 @routine
@@ -150,17 +177,20 @@ def fisher_weights(
     `warped`, unless it is empty, gets each point after the warp.
     """
     lanes, u = allocate(table), lane_rows(len(table.pivots))
+    digits, scratch = np.zeros(LANES, dtype=np.uint32), np.zeros(LANES)
     for replicate in range(len(keys)):
         for start in range(0, log_weight.shape[1], LANES):
             total = log_weight[replicate, start : start + LANES]
             for i in range(LANES):
                 total[i] = 0.0
-            sobol_points(directions, keys[replicate], first + start, u)
-            warp(knots, u, total)
+            _draw(directions, keys[replicate], first + start, u, digits)
+            _warp(knots, u, total, scratch)
+            column = replicate * log_weight.shape[1] + start
             for s in range(len(warped)):
+                kept = warped[s, column : column + LANES]
                 for i in range(LANES):
-                    warped[s, replicate * log_weight.shape[1] + start + i] = u[s, i]
-            place(region, u, total)
+                    kept[i] = u[s, i]
+            _place(region, u, total, scratch)
             _pivots(table, sizes, lanes, u, pivot_ratio[replicate, start : start + LANES])
             for s in range(len(u)):
                 for i in range(LANES):
