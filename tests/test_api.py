@@ -10,12 +10,12 @@ import typer
 
 import mptalg
 from mptalg import MptError, parse
-from mptalg.cli.commands import app
+from mptalg.cli.commands import program
 from mptalg.core import model as core
 
 COIN = parse("a ? X : Y")
 PAIR = parse("{ tree s = a ? X : Y  tree t = b ? X : Y }")
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(program()).commands
 FUNCTIONS = [
     name for name in [*mptalg.__all__, "enumerate"] if inspect.isfunction(getattr(mptalg, name))
 ]

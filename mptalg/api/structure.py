@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import overload
 
-from mptalg.analysis import complexity, equivalence, identification
+from mptalg.analysis import equivalence, identification
 from mptalg.analysis.equivalence import Answer
 from mptalg.analysis.identification import Identification
 from mptalg.api.model import Model, Models, listed
@@ -66,7 +66,9 @@ def identified(model: Model) -> bool:
 @checks_arguments
 def dim(model: Model) -> int:
     """The generic rank of the Jacobian."""
-    return complexity.dimension(model)
+    from mptalg.analysis.complexity import dimension
+
+    return dimension(model)
 
 
 @checks_arguments

@@ -54,7 +54,7 @@ def run() -> None:
 def main(arguments: Sequence[str] | None = None) -> None:
     # Imported here, where a Ctrl-C is already caught.
     from mptalg.cli import output
-    from mptalg.cli.commands import app
+    from mptalg.cli.commands import program
     from mptalg.errors import MptError, UnavailableError
 
     def fail(message: str, status: int) -> NoReturn:
@@ -64,9 +64,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper) and stream.encoding.lower() != "utf-8":
             stream.reconfigure(encoding="utf-8")
+    words = sys.argv[1:] if arguments is None else arguments
     try:
         with output.session():
-            app(arguments, prog_name="mptalg")
+            program(*words[:1])(arguments, prog_name="mptalg")
     except output.PipeClosed:
         sys.exit(_PIPE_CLOSED)
     except MptError as error:

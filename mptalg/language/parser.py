@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import importlib.util
 from collections.abc import Iterator
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -56,7 +58,12 @@ def grammar() -> str:
 @functools.cache
 def _parser(start: str) -> lark.Lark:
     lexer = _Lexer if start == "program" else _FormulaLexer
-    return lark.Lark(grammar(), start=start, parser="lalr", lexer=lexer, transformer=Builder())
+    # The tables take longer to build than a small command takes to run. They are kept beside this
+    # module's bytecode, and never in Lark's own choice, a folder that other users can write to.
+    cache = str(Path(importlib.util.cache_from_source(__file__)).with_suffix(f".{start}.lark"))
+    return lark.Lark(
+        grammar(), start=start, parser="lalr", lexer=lexer, transformer=Builder(), cache=cache
+    )
 
 
 def _parse(span: Span, start: str) -> Any:
