@@ -21,15 +21,15 @@ class Reach(NamedTuple):
     sampled: int
 
 
-ONE_TREE, SEVERAL = Reach(4, 6), Reach(2, 4)
+ONE_TREE, TWO_TREES, MANY_TREES = Reach(4, 6), Reach(3, 4), Reach(2, 4)
 REACH = {
     "lemma_2": ONE_TREE,
-    "lemma_3": SEVERAL,
+    "lemma_3": MANY_TREES,
     "proposition_3": ONE_TREE,
-    "proposition_4": SEVERAL,
-    "proposition_5": SEVERAL,
-    "proposition_6": SEVERAL,
-    "proposition_7": SEVERAL,
+    "proposition_4": TWO_TREES,
+    "proposition_5": MANY_TREES,
+    "proposition_6": MANY_TREES,
+    "proposition_7": TWO_TREES,
     "proposition_8": Reach(4, 4),
     "proposition_9": ONE_TREE,
 }
