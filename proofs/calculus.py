@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import attrs
 
-from mptalg.symbolic import certificates, formulas
+from mptalg.symbolic.proofs import certificates, plain
 
 
 @attrs.frozen
@@ -134,7 +134,7 @@ class _Unknown(NamedTuple):
 
     name: str
     indices: frozenset[Index]
-    polynomial: formulas.Formula | None = None
+    polynomial: plain.PlainPoly | None = None
 
 
 class _Term(NamedTuple):
@@ -156,8 +156,8 @@ def certificate(theorem):
 
     def factors(term):
         powers = _times([term], [_Term(Fraction(1), denominator)])[0].powers
-        bases = (x.polynomial or formulas.variable(x.name) for x in Counter(powers).elements())
-        return formulas.constant(term.coefficient), *bases
+        bases = (x.polynomial or plain.variable(x.name) for x in Counter(powers).elements())
+        return plain.constant(term.coefficient), *bases
 
     return certificates.Identity(tuple(map(factors, left)), tuple(map(factors, right)))
 

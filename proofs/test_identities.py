@@ -3,7 +3,7 @@
 import attrs
 import pytest
 
-from mptalg.symbolic import checker
+from mptalg.symbolic.proofs import checker
 from proofs.calculus import (
     Add,
     Equation,

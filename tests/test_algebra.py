@@ -12,7 +12,7 @@ from mptalg import MptError, parse
 from mptalg import strategies as some
 from mptalg.algebra.design import Design
 from mptalg.analysis import twins
-from mptalg.symbolic.inverses import Inverse
+from mptalg.symbolic.formulas.inverses import Inverse
 from tests import naive
 from tests.models import binomials
 

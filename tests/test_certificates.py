@@ -9,13 +9,13 @@ import pytest
 
 import mptalg
 from mptalg import parse
-from mptalg.symbolic import certificates as c
-from mptalg.symbolic import checker
-from mptalg.symbolic.budget import Budget
-from mptalg.symbolic.counterexamples import Refuter
-from mptalg.symbolic.deficiency import higher_rank
-from mptalg.symbolic.formulas import Ratio, constant, variable
-from mptalg.symbolic.invariants import invariants
+from mptalg.symbolic.arithmetic.budget import Budget
+from mptalg.symbolic.formulas.invariants import invariants
+from mptalg.symbolic.identification.deficiency import higher_rank
+from mptalg.symbolic.nesting.counterexamples import Refuter
+from mptalg.symbolic.proofs import certificates as c
+from mptalg.symbolic.proofs import checker
+from mptalg.symbolic.proofs.plain import Ratio, constant, variable
 from tests.models import RATINGS
 
 HALF = Fraction(1, 2)

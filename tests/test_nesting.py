@@ -6,7 +6,7 @@ import mptalg
 from mptalg import parse
 from mptalg.errors import UnavailableError
 from mptalg.numeric.fit import matching
-from mptalg.symbolic import nesting
+from mptalg.symbolic.nesting import search as nesting
 
 PAIR = "let t(X, Y) = a ? X : Y\nmodel m = "
 LEFT = PAIR + "p2 ? (p1 ? (p0 ? t(A, B) : t(C, D)) : t(E, F)) : t(G, H)"

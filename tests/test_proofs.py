@@ -13,13 +13,13 @@ import mptalg
 from mptalg import parse
 from mptalg.analysis.equivalence import nested_by_proof
 from mptalg.core.constraints import Constraints
-from mptalg.symbolic import checker
-from mptalg.symbolic.budget import Budget, OutOfBudget
-from mptalg.symbolic.formulas import Ratio, constant
-from mptalg.symbolic.invariants import invariants
-from mptalg.symbolic.inverses import inverse
-from mptalg.symbolic.polynomials import Ring
-from mptalg.symbolic.signs import Signs
+from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
+from mptalg.symbolic.arithmetic.polynomials import Ring
+from mptalg.symbolic.arithmetic.signs import Signs
+from mptalg.symbolic.formulas.invariants import invariants
+from mptalg.symbolic.formulas.inverses import inverse
+from mptalg.symbolic.proofs import checker
+from mptalg.symbolic.proofs.plain import Ratio, constant
 from tests import naive, tree_pairs
 from tests.models import RATINGS, binomials, multinomial
 

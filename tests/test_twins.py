@@ -13,7 +13,8 @@ from mptalg.analysis import derivation, identification, reduction, strata, twins
 from mptalg.numeric.fia import fibre, overlap
 from mptalg.numeric.fia.integral import integrate
 from mptalg.numeric.fia.integrand import Integrand
-from mptalg.symbolic import exact_twins, inverses
+from mptalg.symbolic.formulas import inverses
+from mptalg.symbolic.identification import exact_twins
 from tests import awkward, naive
 
 FOLD = "(a ? (a ? S : D) : (a ? D : S))"

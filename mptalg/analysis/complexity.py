@@ -20,8 +20,8 @@ from mptalg.numeric.fia.volume import check_widths
 from mptalg.numeric.nml import estimate as nml_estimate
 from mptalg.numeric.nml import exact as nml_exact
 from mptalg.numeric.nml.data_sets import count_text
-from mptalg.symbolic.quantities import ln
 from mptalg.symbolic.rank import generic_rank
+from mptalg.symbolic.volumes.quantities import ln
 
 FIA_TOL, NML_TOL = 1e-3, 1e-2
 FIA_METHODS = ("auto", "direct")

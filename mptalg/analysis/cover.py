@@ -27,7 +27,7 @@ from mptalg.numeric.fia.faces import ROUNDS, Face, points_near_faces, spread_poi
 from mptalg.numeric.fia.fibre import Block, blocks_of
 from mptalg.numeric.fia.integral import rough_log_integral
 from mptalg.numeric.fia.outside import Piece
-from mptalg.symbolic.inverses import unsolved
+from mptalg.symbolic.formulas.inverses import unsolved
 from mptalg.symbolic.rank import Rank, generic_rank
 
 LEAST_POINTS = 2048

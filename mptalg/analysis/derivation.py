@@ -17,12 +17,12 @@ from mptalg.core.constraints import relations_text, solve
 from mptalg.core.model import Model
 from mptalg.core.tree import Tree, substitute
 from mptalg.errors import listing
-from mptalg.symbolic.budget import Budget, OutOfBudget
-from mptalg.symbolic.closed_forms import ClosedForm, closed_form
-from mptalg.symbolic.decomposition import Step, decompose, undivided
-from mptalg.symbolic.folding import symmetric_names
-from mptalg.symbolic.quantities import Powers, UnknownSize
+from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
 from mptalg.symbolic.rank import entangled, generic_rank
+from mptalg.symbolic.volumes.closed_forms import ClosedForm, closed_form
+from mptalg.symbolic.volumes.decomposition import Step, decompose, undivided
+from mptalg.symbolic.volumes.folding import symmetric_names
+from mptalg.symbolic.volumes.quantities import Powers, UnknownSize
 
 # Operations for one part: about the time of a small integral, and about a fifth of a second.
 _QUICK_OPERATIONS, _THOROUGH_OPERATIONS = 2 * 10**5, 8 * 10**6

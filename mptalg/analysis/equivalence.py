@@ -13,9 +13,9 @@ from mptalg.core.evidence import Evidence, Verdict, weakest
 from mptalg.core.model import Model
 from mptalg.errors import UnavailableError
 from mptalg.numeric.fit.optimum import Likelihood
-from mptalg.symbolic import nesting
-from mptalg.symbolic.certificates import Counterexample, HigherRank, Nesting, NonNesting
-from mptalg.symbolic.deficiency import higher_rank
+from mptalg.symbolic.identification.deficiency import higher_rank
+from mptalg.symbolic.nesting import search as nesting
+from mptalg.symbolic.proofs.certificates import Counterexample, HigherRank, Nesting, NonNesting
 from mptalg.symbolic.rank import generic_rank
 
 # Of the narrow misses of a search, so many get an attempt at a proof, which takes up to 0.3 s.

@@ -20,16 +20,17 @@ from mptalg.core.alignment import alignment
 from mptalg.core.evidence import Evidence, weakest
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural
-from mptalg.symbolic import expressions, functions
-from mptalg.symbolic.budget import Budget, OutOfBudget
+from mptalg.symbolic import expressions
+from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
 from mptalg.symbolic.expressions import SYMPY_FACTOR, Expression, Writer
-from mptalg.symbolic.formulas import Formula, Ratio, Variable, variables_of
-from mptalg.symbolic.inequalities import inequalities
-from mptalg.symbolic.information import Information, size_variable
-from mptalg.symbolic.invariants import invariants
-from mptalg.symbolic.inverses import inverse
-from mptalg.symbolic.quantities import UnknownSize
+from mptalg.symbolic.formulas import functions
+from mptalg.symbolic.formulas.inequalities import inequalities
+from mptalg.symbolic.formulas.information import Information, size_variable
+from mptalg.symbolic.formulas.invariants import invariants
+from mptalg.symbolic.formulas.inverses import inverse
+from mptalg.symbolic.proofs.plain import PlainPoly, Ratio, Variable, variables_of
 from mptalg.symbolic.rank import generic_rank
+from mptalg.symbolic.volumes.quantities import UnknownSize
 
 _Value = TypeVar("_Value")
 
@@ -114,7 +115,7 @@ class Formulas:
         pairs = (self.model, self._against), (self._against, self.model)
         return [Nesting(*pair, equivalence.nested(*pair)) for pair in pairs]
 
-    def _written(self, formulas: Sequence[Formula | Ratio]) -> list[Expression]:
+    def _written(self, formulas: Sequence[PlainPoly | Ratio]) -> list[Expression]:
         """As many of the first ones as the budget allows."""
         budget, found = Budget(_OPERATIONS), []
         with contextlib.suppress(OutOfBudget):

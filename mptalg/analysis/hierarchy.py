@@ -12,7 +12,7 @@ from mptalg.core import work
 from mptalg.core.arrays import Flags
 from mptalg.core.evidence import Evidence, Verdict
 from mptalg.core.model import Model
-from mptalg.symbolic.deficiency import higher_rank
+from mptalg.symbolic.identification.deficiency import higher_rank
 
 
 class _Knowledge:

@@ -20,13 +20,13 @@ from mptalg.core.evidence import Evidence, Verdict
 from mptalg.core.model import Model
 from mptalg.errors import MptError, UnavailableError, listing, plural
 from mptalg.numeric.fia.overlap import Twins
-from mptalg.symbolic import exact_twins
-from mptalg.symbolic.certificates import NonIdentification, Step, Twin
-from mptalg.symbolic.decomposition import decompose
-from mptalg.symbolic.deficiency import trade_off
-from mptalg.symbolic.inverses import quick_inverse, thorough_inverse
-from mptalg.symbolic.losses import Losses, losses
+from mptalg.symbolic.formulas.inverses import quick_inverse, thorough_inverse
+from mptalg.symbolic.identification import exact_twins
+from mptalg.symbolic.identification.deficiency import trade_off
+from mptalg.symbolic.identification.losses import Losses, losses
+from mptalg.symbolic.proofs.certificates import NonIdentification, Step, Twin
 from mptalg.symbolic.rank import generic_rank
+from mptalg.symbolic.volumes.decomposition import decompose
 
 # Each constraint that is tried against twins costs a whole search for them.
 _MOST_TRIED = 8

@@ -25,7 +25,7 @@ from mptalg.errors import MptError
 from mptalg.numeric.fia.faces import Face, spread_points
 from mptalg.numeric.fia.fibre import Block, blocks_of
 from mptalg.numeric.fit.optimum import Likelihood
-from mptalg.symbolic.inverses import unsolved
+from mptalg.symbolic.formulas.inverses import unsolved
 from mptalg.symbolic.rank import generic_rank
 
 # In nominal nanoseconds: for all candidates that fail, for setting one up, and for trying a proof.

@@ -17,7 +17,7 @@ from mptalg.numeric.fia.faces import points_near_faces
 from mptalg.numeric.fia.fibre import FIRST_STARTS, Block, blocks_of
 from mptalg.numeric.fia.integral import even_sampler
 from mptalg.numeric.fia.overlap import Overlap, Twins, overlap, twins_among
-from mptalg.symbolic.inverses import thorough_inverse, unsolved
+from mptalg.symbolic.formulas.inverses import thorough_inverse, unsolved
 
 # The error that twins which are too rare to be seen may leave: half of the default of C_FIA.
 _UNSEEN = 5e-4

@@ -18,7 +18,7 @@ from mptalg.core.model import Model
 from mptalg.numeric.fit.matching import RESOLUTION, Matcher
 from mptalg.numeric.fit.optimum import Likelihood, Search
 from mptalg.numeric.region import Region, above, placed, points_in
-from mptalg.symbolic.certificates import Counterexample
+from mptalg.symbolic.proofs.certificates import Counterexample
 
 # Most pairs that differ do so at once, so a few points come first. Small regions need many.
 _FIRST_POINTS, _NEXT_POINTS, _LEAST_POINTS, _MOST_POINTS = 4, 120, 128, 8192

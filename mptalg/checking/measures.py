@@ -24,7 +24,7 @@ from mptalg.errors import UnavailableError
 from mptalg.numeric.fit.optimum import Likelihood, log_factorial
 from mptalg.numeric.nml import data_sets, estimate, exact
 from mptalg.numeric.nml.maxima import maxima
-from mptalg.symbolic.budget import METER
+from mptalg.symbolic.arithmetic.budget import METER
 
 # The standard errors asked for at first, and their divisors at each further level. C_NML is a
 # plain Monte Carlo estimate, whose digits cost more than those of the integral.

@@ -12,7 +12,7 @@ import attrs
 
 from mptalg.core.model import Model, single
 from mptalg.core.tree import Fork, Leaf, Nodes, relabel, substitute
-from mptalg.symbolic.inverses import quick_inverse
+from mptalg.symbolic.formulas.inverses import quick_inverse
 
 MOST_LEAVES = 10
 """Of a generated tree, unless a range is stated."""

@@ -10,11 +10,28 @@ from typing import Any, TypeAlias
 import sympy
 
 from mptalg.core.polynomial import Polynomial
-from mptalg.symbolic.budget import Budget, OutOfBudget
-from mptalg.symbolic.formulas import Formula, Ratio, Variable, variables_of
-from mptalg.symbolic.polynomials import Poly, Ring
-from mptalg.symbolic.products import Irreducible, Product, Products, cost, number_cost, symbol_count
-from mptalg.symbolic.quantities import Angle, Arc, Atom, Base, Gamma, Powers, Root, Size, Sum
+from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
+from mptalg.symbolic.arithmetic.polynomials import Poly, Ring
+from mptalg.symbolic.arithmetic.products import (
+    Irreducible,
+    Product,
+    Products,
+    cost,
+    number_cost,
+    symbol_count,
+)
+from mptalg.symbolic.proofs.plain import PlainPoly, Ratio, Variable, variables_of
+from mptalg.symbolic.volumes.quantities import (
+    Angle,
+    Arc,
+    Atom,
+    Base,
+    Gamma,
+    Powers,
+    Root,
+    Size,
+    Sum,
+)
 
 Expression: TypeAlias = Any
 """A `sympy.Expr`."""
@@ -55,7 +72,7 @@ def branches(equation: Polynomial, symbols: Symbols = named) -> Expression:
 
 
 def expression(
-    formula: Formula | Ratio, symbols: Symbols = named, budget: Budget | None = None
+    formula: PlainPoly | Ratio, symbols: Symbols = named, budget: Budget | None = None
 ) -> Expression:
     """Factored, and in θ and 1−θ where that is shorter."""
     parts = formula if isinstance(formula, Ratio) else (formula,)

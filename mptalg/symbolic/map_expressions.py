@@ -9,12 +9,12 @@ import sympy
 
 from mptalg.core.alignment import alignment
 from mptalg.core.model import Model
-from mptalg.symbolic.budget import Budget, OutOfBudget
-from mptalg.symbolic.certificates import SPARE, Cases, Map, Nesting, Root, Saturated, Twin
+from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
+from mptalg.symbolic.arithmetic.polynomials import Ring
 from mptalg.symbolic.expressions import Expression, branches, expression, named
-from mptalg.symbolic.formulas import Formula, Ratio, Variable, variables_of
-from mptalg.symbolic.inverses import quick_inverse
-from mptalg.symbolic.polynomials import Ring
+from mptalg.symbolic.formulas.inverses import quick_inverse
+from mptalg.symbolic.proofs.certificates import SPARE, Cases, Map, Nesting, Root, Saturated, Twin
+from mptalg.symbolic.proofs.plain import PlainPoly, Ratio, Variable, variables_of
 
 ROOT = sympy.Function("root")
 """`root(Lambda(t, f))` is a zero of f between 0 and 1."""
@@ -36,7 +36,7 @@ def twins_of(twin: Twin) -> tuple[dict[str, Expression], dict[str, Expression]]:
     first = {x: sympy.Rational(value) for x, value in twin.point.items()}
     values = dict(first)
 
-    def value(formula: Formula) -> Expression:
+    def value(formula: PlainPoly) -> Expression:
         terms = (
             sympy.Rational(c) * sympy.Mul(*(values[str(x)] ** k for x, k in m)) for c, m in formula
         )

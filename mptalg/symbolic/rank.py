@@ -12,7 +12,7 @@ from mptalg.core import polynomial
 from mptalg.core.constraints import connected
 from mptalg.core.polynomial import Factor, Polynomial
 from mptalg.core.residues import SHORT, GenericPoint
-from mptalg.symbolic.modular import row_reduce
+from mptalg.symbolic.arithmetic.modular import row_reduce
 
 # Rows are reduced in batches, as the first one mostly shows full rank.
 _LEAST_BATCH, _ROWS_PER_COLUMN = 1024, 4

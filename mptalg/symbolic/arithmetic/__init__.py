@@ -1,0 +1,1 @@
+"""Budgeted exact arithmetic: polynomials, their zeros and signs, and linear algebra."""

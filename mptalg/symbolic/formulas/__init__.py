@@ -1,0 +1,1 @@
+"""The searches for a model's formulas: its inverse, predictions and information."""

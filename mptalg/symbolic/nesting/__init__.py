@@ -1,0 +1,1 @@
+"""The searches for proofs that one model is nested in another, or is not."""

@@ -1,0 +1,1 @@
+"""Certificates as plain data, and the checker that alone decides whether they hold."""

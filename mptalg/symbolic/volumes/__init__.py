@@ -1,0 +1,1 @@
+"""Fisher volumes in closed form, and the propositions that split a design."""
