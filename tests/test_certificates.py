@@ -175,6 +175,33 @@ def test_certificates_without_coefficients_are_judged_by_the_model():
         assert not checker.proves_nesting(full, full.where(narrower), c.Saturated())
 
 
+def test_a_parameter_that_stands_at_no_fork_does_not_saturate_a_tree():
+    fixed = parse("substitute(g ? X : h ? Y : Z, g -> a*b) where a = 0")
+    assert set(fixed.parameters) == {"b", "h"}
+    answer = mptalg.nested(full := parse("p ? X : q ? Y : Z"), fixed)
+    assert not checker.proves_nesting(full, fixed, c.Saturated())
+    assert not answer and answer.evidence == "proved"
+    answer = mptalg.nested(
+        full, parse("substitute(g ? X : h ? Y : Z, g -> k + (1-k)*a*b) where a = 0")
+    )
+    assert answer.evidence == "proved" and answer.map.keys() == {"k", "h", "b"}
+
+
+def test_a_whole_number_is_not_the_probability_of_a_category():
+    model, one = parse("a ? X : Y"), c.Sum(((Fraction(1), ()),))
+    difference = Ratio((*variable(1), (Fraction(-1), ((0, 1),))), constant(1))
+    assert not checker.never_negative(model, difference, (c.Gap(0, 1), one))
+    assert checker.never_negative(model, Ratio(constant(1), constant(1)), (c.Gap(0, 1), one))
+
+
+def test_rounding_is_no_counterexample():
+    model = parse("a ? X : b ? Y : Z")
+    point = {"a": 0.1, "b": 0.7}
+    shares = 0.1, (1 - 0.1) * 0.7, (1 - 0.1) * (1 - 0.7)
+    forced = c.Forced((c.Counted(0, ("a", "b")),))
+    assert not checker.refutes_nesting(model, model, c.Counterexample(point, shares, forced))
+
+
 def test_invariants(sources):
     model = sources["m5c"]
     assert_rigid(lambda f: checker.vanishes(model, f), invariants(model).formulas[0], "")

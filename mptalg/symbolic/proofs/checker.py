@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
@@ -36,7 +37,8 @@ def _verdict(check: Callable[_Arguments, None]) -> Callable[_Arguments, bool]:
     def passes(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> bool:
         try:
             check(*arguments, **named)
-        except (_RejectedError, LookupError):  # The second: a name or place that does not exist.
+        # The others: a name or place that does not exist, and a formula without a value.
+        except (_RejectedError, LookupError, ZeroDivisionError):
             return False
         return True
 
@@ -57,10 +59,12 @@ class _Algebra:
     def of(cls, model: Model) -> _Algebra:
         return cls(model.parameters, model.constraints, model)
 
-    def __getitem__(self, x: Variable | Fraction) -> Any:
-        """A number, a variable, or the probability of a category."""
-        if isinstance(x, Fraction):
-            return self.one * flint.fmpq(x.numerator, x.denominator)
+    def operand(self, x: Operand | int) -> Any:
+        """A variable or a number. A whole number is no category here."""
+        return self[x] if isinstance(x, str) else self.one * flint.fmpq(*x.as_integer_ratio())
+
+    def __getitem__(self, x: Variable) -> Any:
+        """A variable, or the probability of a category."""
         if x not in self.known:
             if isinstance(x, int) and self.model:
                 self.known[x] = self.branches(self.model.equations[x], {})[0]
@@ -77,7 +81,7 @@ class _Algebra:
 
     def expand(self, formula: PlainPoly, instead: Mapping[Variable, Any] | None = None) -> Any:
         """By Horner's rule: terms with the same first power are multiplied by it together."""
-        total = sum((self[Fraction(number)] for number, powers in formula if not powers), self.zero)
+        total = sum((self.operand(k) for k, powers in formula if not powers), self.zero)
         rests: dict[tuple[Variable, int], list[Any]] = {}
         for number, powers in (term for term in formula if term[1]):
             rests.setdefault(powers[0], []).append((number, powers[1:]))
@@ -94,7 +98,7 @@ class _Algebra:
             degrees |= {x: max(a + b, degrees.get(x, 0)) for x, a, b in factors if x in images}
         total = self.zero
         for coefficient, factors in equation:
-            parts, missing = [self[Fraction(coefficient)]], dict(degrees)
+            parts, missing = [self.operand(coefficient)], dict(degrees)
             for x, a, b in factors:
                 top, bottom = images.get(x) or (self[x], self.one)
                 parts += [top] * a + [bottom - top] * b
@@ -109,15 +113,18 @@ class _Algebra:
         match proof:
             case c.Gap(low, high):
                 _require(_in_order(self.region, low, high))
-                return self[high] - self[low]
+                return self.operand(high) - self.operand(low)
             case c.Assumed(depth):
                 return assumed[depth]
             case c.Square(root):
                 return self.product([self.expand(root)] * 2)
             case c.Sum(terms):
-                _require(all(coefficient > 0 for coefficient, _ in terms))
-                parts = ([self[k], *(self.positive(f, assumed) for f in fs)] for k, fs in terms)
-                return sum(map(self.product, parts), self.zero)
+                total = self.zero
+                for coefficient, factors in terms:
+                    _require(coefficient > 0)
+                    parts = [self.positive(factor, assumed) for factor in factors]
+                    total += self.product([self.operand(coefficient), *parts])
+                return total
             case c.Quotient(dividend, divisor):
                 _require(bottom := self.positive(divisor, assumed))
                 whole, remainder = divmod(self.positive(dividend, assumed), bottom)
@@ -150,7 +157,7 @@ class _Algebra:
         return images
 
     def gap(self, low: Operand, high: Operand, images: Mapping[Any, Any]) -> tuple[Any, Any]:
-        (a, b), (x, y) = (images.get(end) or (self[end], self.one) for end in (low, high))
+        (a, b), (x, y) = (images.get(end) or (self.operand(end), self.one) for end in (low, high))
         return x * b - a * y, b * y
 
     def reproduces(self, equation: Any, images: Any, category: int, root: Any) -> None:
@@ -173,6 +180,12 @@ def _obeys(model: Model, point: Mapping[Any, Fraction]) -> bool:
     """As far as the point goes."""
     ends = ([point.get(x) if isinstance(x, str) else x for x in pair] for pair in facets(model))
     return all(low is None or high is None or low <= high for low, high in ends)
+
+
+def _is_point(model: Model, point: Mapping[str, Fraction]) -> bool:
+    """A float would bring rounding into the proof."""
+    rational = all(isinstance(value, Fraction | int) for value in point.values())
+    return rational and point.keys() == set(model.parameters) and _obeys(model, point)
 
 
 @_verdict
@@ -209,23 +222,31 @@ def identifies(model: Model, steps: Sequence[c.Step], names: Sequence[str]) -> N
     _require(_fixed(model, steps) >= set(names))
 
 
+def _counted(model: Model, step: c.Counted) -> dict[str, dict[str, tuple[int, int]]]:
+    """For each name, its powers a and b of θ and 1−θ in each category of the tree.
+
+    The tree's probabilities sum to 1, so their slopes p (a/θ − b/(1−θ)) sum to 0.
+    """
+    powers: dict[str, dict[str, tuple[int, int]]] = {x: {} for x in step.names}
+    for label, equation in model.resolved[step.tree].equations.items():
+        _require(all(coefficient > 0 for coefficient, _ in equation))
+        own = {frozenset(f for f in factors if f[0] in powers) for _, factors in equation}
+        _require(len(own) <= 1)
+        for x, a, b in itertools.chain(*own):
+            powers[x][label] = a, b
+    _require(all(any(a + b for a, b in uses.values()) for uses in powers.values()))
+    return powers
+
+
 def _fixed(model: Model, steps: Sequence[c.Step]) -> set[Variable]:
     ring, fixed = _Algebra.of(model), set[Variable]()
     for step in steps:
         if isinstance(step, c.Counted):
-            present: set[polynomial.Factor] = set()
-            for equation in model.resolved[step.tree].equations.values():
-                _require(all(coefficient > 0 for coefficient, _ in equation))
-                common = set(equation[0][1] if equation else ())
-                odd = {f[0] for _, factors in equation[1:] for f in common ^ set(factors)}
-                _require(odd.isdisjoint(step.names))
-                present |= common
-            _require({x for x, a, b in present if a + b} >= set(step.names))
-            fixed.update(step.names)
+            fixed.update(_counted(model, step))
             continue
         fixed.add(step.name)
         _require(all(x in fixed or isinstance(x, int) for x in variables_of(step.relation)))
-        low, high = (ring[end] for end in model.constraints.ranges.get(step.name, UNIT))
+        low, high = (ring.operand(end) for end in model.constraints.ranges.get(step.name, UNIT))
         along = ring.expand(step.relation, {step.name: low + (high - low) * ring[c.SPARE]})
         _require(not ring.expand(step.relation) and (degree := along.degrees()[0]) > 0)
         if degree == 2 and step.crossing:
@@ -273,7 +294,7 @@ def _twin(ring: _Algebra, model: Model, twin: c.Twin) -> None:
     for j, equation in enumerate(model.equations):
         if images.keys() & polynomial.names(equation):
             ring.reproduces(equation, images, j, root)
-    at = [ring[c.SPARE], *(ring[twin.point[x]] for x in model.parameters)]
+    at = [ring[c.SPARE], *(ring.operand(twin.point[x]) for x in model.parameters)]
 
     def sign(poly: Any) -> int:
         """At the point, for every value of `SPARE`; 0 where that is not plain."""
@@ -293,9 +314,12 @@ def _twin(ring: _Algebra, model: Model, twin: c.Twin) -> None:
 def proves_nesting(inner: Model, outer: Model, proof: c.Nesting) -> None:
     order = alignment(inner, outer)
     if isinstance(proof, c.Saturated):
-        trees = outer.resolved
-        _require(not outer.constraints.ranges and all(tree.is_binary for tree in trees))
-        _require(len(outer.cells) == outer.size == len(outer.parameters) + len(trees))
+        _require(not outer.constraints.ranges and all(tree.is_binary for tree in outer.resolved))
+        leaves = sum(tree.size for tree in outer.resolved)
+        # A parameter of the model need not stand at any fork: b, where g = a*b and a = 0.
+        at_forks = {x for tree in outer.resolved for x in tree.parameters}
+        _require(leaves == len(outer.cells) == len(at_forks) + len(outer.trees))
+        _require(at_forks == set(outer.parameters))
         return
     ring = _Algebra.of(inner)
     for piece, assumed in ring.cases(proof):
@@ -339,7 +363,7 @@ def refutes_nesting(inner: Model, outer: Model, proof: c.NonNesting) -> None:
     if isinstance(proof, c.HigherRank):
         _higher_rank(ring, inner, outer, proof)
         return
-    _require(proof.point.keys() == set(inner.parameters) and _obeys(inner, proof.point))
+    _require(_is_point(inner, proof.point))
     p = [polynomial.value_at(inner.equations[j], proof.point) for j in alignment(inner, outer)]
     _require(p == list(proof.probabilities))
     values: dict[Any, Any] = dict(enumerate(p))
@@ -348,17 +372,14 @@ def refutes_nesting(inner: Model, outer: Model, proof: c.NonNesting) -> None:
             _require(value_at(case.polynomial, values) == case.value < 0)
             _require(ring.expand(case.polynomial) == ring.positive(case.sign, assumed))
         return
-    _fixed(outer, [step for step in proof.reason.steps if isinstance(step, c.Counted)])
     shares = dict(zip(outer.cells, p))
     for step in proof.reason.steps:
         if isinstance(step, c.Counted):
-            tree, counts = outer.resolved[step.tree], dict[str, tuple[Any, Any]]()
-            for label, equation in tree.equations.items():
-                share = shares[tree.name, label]
-                for x, a, b in equation[0][1] if share and equation else ():
-                    successes, trials = counts.get(x, (0, 0))
-                    counts[x] = successes + a * share, trials + (a + b) * share
-            values |= {x: Fraction(*counts[x]) for x in step.names}
+            tree = outer.trees[step.tree].name
+            for x, uses in _counted(outer, step).items():
+                successes = sum(a * shares[tree, label] for label, (a, _) in uses.items())
+                failures = sum(b * shares[tree, label] for label, (_, b) in uses.items())
+                values[x] = Fraction(successes, successes + failures)
             continue
         _require(all(sum(k for x, k in m if x == step.name) <= 1 for _, m in step.relation))
         start, end = (value_at(step.relation, values | {step.name: k}) for k in (0, 1))
@@ -372,7 +393,7 @@ def refutes_nesting(inner: Model, outer: Model, proof: c.NonNesting) -> None:
 def _higher_rank(ring: _Algebra, inner: Model, outer: Model, proof: c.HigherRank) -> None:
     independent = _fixed(inner, proof.counted)
     if minor := proof.minor:
-        _require(minor.point.keys() == set(inner.parameters) and _obeys(inner, minor.point))
+        _require(_is_point(inner, minor.point))
         slopes = [dict(zip(inner.parameters, row)) for row in exact.jacobian(inner, minor.point)]
         entries = [slopes[j][x].as_integer_ratio() for j in minor.categories for x in minor.names]
         _require((size := len(minor.names)) == len(minor.categories))
