@@ -77,13 +77,25 @@ def test_all_pairs_of_source_models_are_proved(sources):
         assert (answer.map is None) == (answer.witness is not None) == (not answer)
 
 
-def test_two_source_memories_become_one(sources):
-    images = mptalg.nested(sources["m7"], sources["m6b"]).map
-    a, d1, d2 = sympy.symbols("a d1 d2")
+@pytest.mark.parametrize(
+    ("inner", "outer"), [("m7", "m6b"), ("m6a", "m5a"), ("m5b", "m5a"), ("m6c", "m6b")]
+)
+def test_two_source_memories_become_one(sources, inner, outer):
+    first, second = sources[inner], sources[outer]
+    images = mptalg.nested(first, second).map
+    a, d1, d2 = (sympy.Symbol(first.constraints.meaning(x)) for x in ("a", "d1", "d2"))
     d = d1 - a * d1 + a * d2
-    (own,) = {"d1", "d2"} & set(images)
-    assert sympy.cancel(images[own] - d) == 0
+    assert sympy.cancel(images[second.constraints.meaning("d1")] - d) == 0
     assert sympy.cancel(images["a"] - a * (1 - d2) / (1 - d)) == 0
+    assert_map_is_right(first, second, images, points=1)
+
+
+def test_an_order_holds_by_way_of_a_parameter_that_is_not_identified():
+    free = parse("{ tree s = a ? X : Y  tree t = b ? U : V }")
+    outer = parse("{ tree s = a ? X : z ? Y : Y  tree t = b ? U : V } where a < z < b")
+    answer = nested_by_proof(free, outer)
+    assert answer.verdict == "refuted" and answer.witness.point["a"] > answer.witness.point["b"]
+    assert nested_by_proof(free.where("a < b"), outer).verdict == "holds"
 
 
 @pytest.mark.parametrize(

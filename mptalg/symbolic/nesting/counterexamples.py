@@ -28,7 +28,7 @@ from mptalg.symbolic.proofs.certificates import (
     Step,
     Sum,
 )
-from mptalg.symbolic.proofs.plain import PlainPoly, facets, variables_of
+from mptalg.symbolic.proofs.plain import PlainPoly, facets_on, variables_of
 
 # In operations: a factor of a branch at a rational point.
 _FACTOR = 20
@@ -114,10 +114,10 @@ class Refuter:
             ):
                 values[name] = _value(ratio.numerator, values) / b
         ends = (
-            [values.get(x) if isinstance(x, str) else exact(x) for x in pair]
-            for pair in facets(self.outer)
+            [values[x] if isinstance(x, str) else exact(x) for x in pair]
+            for pair in facets_on(self.outer, values.keys())
         )
-        outside = any(low is not None and high is not None and low > high for low, high in ends)
+        outside = any(low > high for low, high in ends)
         if outside or any(
             values.keys() >= {*polynomial.names(equation)}
             and _probability(equation, values) != p[j]

@@ -16,7 +16,15 @@ from mptalg.core.alignment import alignment
 from mptalg.core.constraints import UNIT, Constraints, Operand
 from mptalg.core.model import Model
 from mptalg.symbolic.proofs import certificates as c
-from mptalg.symbolic.proofs.plain import PlainPoly, Ratio, Variable, facets, value_at, variables_of
+from mptalg.symbolic.proofs.plain import (
+    PlainPoly,
+    Ratio,
+    Variable,
+    facets,
+    facets_on,
+    value_at,
+    variables_of,
+)
 
 # For all pairs of terms in one product: about a second's work. A proof past it is not accepted.
 _MOST_BYTES = 5 * 10**8
@@ -178,8 +186,9 @@ def _in_order(region: Constraints, low: Operand, high: Operand) -> bool:
 
 def _obeys(model: Model, point: Mapping[Any, Fraction]) -> bool:
     """As far as the point goes."""
-    ends = ([point.get(x) if isinstance(x, str) else x for x in pair] for pair in facets(model))
-    return all(low is None or high is None or low <= high for low, high in ends)
+    pairs = facets_on(model, point.keys())
+    ends = ([point[x] if isinstance(x, str) else x for x in pair] for pair in pairs)
+    return all(low <= high for low, high in ends)
 
 
 def _is_point(model: Model, point: Mapping[str, Fraction]) -> bool:

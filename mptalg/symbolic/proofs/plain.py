@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
@@ -42,8 +42,15 @@ def value_at(formula: PlainPoly, point: Mapping[Any, Fraction | int]) -> Fractio
 
 def facets(model: Model) -> list[tuple[Operand, Operand]]:
     """The pairs low ≤ high that define the model's region."""
-    ranges = [(x, model.constraints.ranges.get(x, UNIT)) for x in model.parameters]
-    ends: list[tuple[Operand, Operand]] = [
-        pair for x, (low, high) in ranges for pair in ((low, x), (x, high))
-    ]
-    return [*ends, *model.constraints.order]
+    return [*_ends(model, model.parameters), *model.constraints.order]
+
+
+def facets_on(model: Model, names: Collection[Any]) -> list[tuple[Operand, Operand]]:
+    """Those that hold among these names, also by way of others: a ≤ c, where a ≤ b ≤ c."""
+    own = [x for x in model.parameters if x in names]
+    return [*_ends(model, own), *model.constraints.on(names).order]
+
+
+def _ends(model: Model, names: Collection[str]) -> list[tuple[Operand, Operand]]:
+    ranges = [(x, model.constraints.ranges.get(x, UNIT)) for x in names]
+    return [pair for x, (low, high) in ranges for pair in ((low, x), (x, high))]
