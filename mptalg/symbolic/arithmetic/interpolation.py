@@ -84,9 +84,9 @@ class Samples:
         for vector in self._dependences([self.monomial(m) for m in candidates]):
             yield tuple((c, candidates[k]) for k, c in vector.items())
 
-    def ratio(self, function: Ratio, basis: Sequence[Monomial]) -> Ratio | None:
-        """The function as a ratio of two sums of these independent monomials, early ones first."""
-        sides = [self.formula(side) for side in reversed(function)]
+    def ratio(self, name: str, basis: Sequence[Monomial]) -> Ratio | None:
+        """The parameter as a ratio of two sums of these independent monomials, early ones first."""
+        sides = self._ones, self.monomial(((name, 1),))
         columns = [self.monomial(m) * side % self.prime for m in basis for side in sides]
         for vector in self._dependences(columns):
             top = tuple((-c, basis[k // 2]) for k, c in vector.items() if k % 2 == 0)

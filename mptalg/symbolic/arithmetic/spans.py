@@ -14,7 +14,7 @@ _Label = TypeVar("_Label", bound=Hashable)
 _ENTRY = 10
 
 
-class Span(Generic[_Key]):
+class Subspace(Generic[_Key]):
     """Vectors, each reduced by those that were added before it."""
 
     def __init__(self, prime: int, budget: Budget) -> None:
@@ -48,7 +48,7 @@ def circuits(
     vectors: Iterable[tuple[_Label, Mapping[_Key, int]]], prime: int, budget: Budget
 ) -> Iterator[dict[_Label, int]]:
     """For each vector that depends on earlier ones, the coefficients that say how."""
-    span = Span[tuple[bool, Hashable]](prime, budget)
+    span = Subspace[tuple[bool, Hashable]](prime, budget)
     labels: dict[Hashable, _Label] = {}
     for label, vector in vectors:
         labels[label] = label

@@ -16,7 +16,7 @@ from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
 from mptalg.symbolic.arithmetic.elimination import Elimination
 from mptalg.symbolic.arithmetic.interpolation import Samples, monomials
 from mptalg.symbolic.arithmetic.polynomials import CALL, Ring, expanded_size
-from mptalg.symbolic.arithmetic.spans import Span, circuits
+from mptalg.symbolic.arithmetic.spans import Subspace, circuits
 from mptalg.symbolic.formulas.shortening import shortest
 from mptalg.symbolic.formulas.windows import Windows
 from mptalg.symbolic.proofs import checker
@@ -70,7 +70,7 @@ class _Search:
         self.windows = Windows(model, budget)
         self.point = GenericPoint(model.equations)
         self.values = [self.point.value(equation) for equation in model.equations]
-        self.normals = Span[int](self.point.prime, budget)
+        self.normals = Subspace[int](self.point.prime, budget)
         for places in self.windows.places:
             self.normals.add(dict.fromkeys(places, 1), places[-1])
 

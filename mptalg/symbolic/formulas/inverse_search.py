@@ -18,7 +18,7 @@ from mptalg.symbolic.arithmetic.spans import circuits
 from mptalg.symbolic.formulas.roots import single_root
 from mptalg.symbolic.formulas.windows import CONDITION, WIDTHS, Windows
 from mptalg.symbolic.proofs.certificates import Counted, Solved, Step
-from mptalg.symbolic.proofs.plain import PlainPoly, Ratio, Variable, constant, variable
+from mptalg.symbolic.proofs.plain import PlainPoly, Ratio, Variable
 from mptalg.symbolic.rank import generic_rank, gradients
 
 # Operations that each tree adds to the budget, so that many conditions fit.
@@ -63,15 +63,15 @@ def relation_of(name: str, ratio: Ratio) -> PlainPoly:
     return (*((c, (*m, (name, 1))) for c, m in bottom), *((-c, m) for c, m in top))
 
 
-def interpolated(
+def _interpolated(
     model: Model,
     categories: Sequence[int],
     known: Sequence[str],
     degrees: Degrees,
-    functions: Sequence[Ratio],
+    wanted: Sequence[str],
     budget: Budget,
-) -> Iterator[tuple[int, Ratio]]:
-    """The guesses, each with the place of its function."""
+) -> Iterator[Solved]:
+    """Guesses of the wanted parameters, in these probabilities and the known parameters."""
     size = math.prod(math.comb(len(xs) + d, d) for xs, d in zip((categories, known), degrees))
     if size > MOST_MONOMIALS or (degrees.parameters and not known):
         return
@@ -79,9 +79,9 @@ def interpolated(
     products = sorted((a + b for b in others for a in own), key=lambda m: sum(k for _, k in m))
     samples = Samples(model, categories, 2 * size, budget)
     basis = samples.independent(products)
-    for k, function in enumerate(functions):
-        if ratio := samples.ratio(function, basis):
-            yield k, ratio
+    for name in wanted:
+        if ratio := samples.ratio(name, basis):
+            yield Solved(name, relation_of(name, ratio))
 
 
 class InverseSearch:
@@ -162,12 +162,10 @@ class InverseSearch:
 
     def _interpolate(self, window: Sequence[int], wanted: Sequence[str], degrees: Degrees) -> None:
         known = [x for x in self.windows.parameters(window) if x not in self.unknown]
-        functions = [Ratio(variable(x), constant(1)) for x in wanted]
         categories = self.windows.categories(window)
-        found = interpolated(self.model, categories, known, degrees, functions, self.budget)
-        steps = [Solved(wanted[k], relation_of(wanted[k], ratio)) for k, ratio in found]
+        found = _interpolated(self.model, categories, known, degrees, wanted, self.budget)
         # A coefficient of many digits is lifted wrongly; elimination then finds it.
-        steps = [step for step in steps if _plausible(self.model, categories, step.relation)]
+        steps = [step for step in found if _plausible(self.model, categories, step.relation)]
         if self.short and degrees.parameters:
             # The others may be shorter in terms of this one.
             steps = sorted(steps, key=lambda step: len(step.relation))[:1]

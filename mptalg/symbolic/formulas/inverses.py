@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -11,7 +10,6 @@ from functools import cached_property
 import attrs
 
 from mptalg.core.model import Model
-from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
 from mptalg.symbolic.arithmetic.polynomials import expanded_size
 from mptalg.symbolic.formulas.inverse_search import (
     MOST_MONOMIALS,
@@ -20,11 +18,10 @@ from mptalg.symbolic.formulas.inverse_search import (
     InverseSearch,
     Unchecked,
     fixed_by,
-    interpolated,
     relation_of,
 )
 from mptalg.symbolic.formulas.shortening import shortest_ratio
-from mptalg.symbolic.formulas.windows import WIDTHS, Windows, places_of
+from mptalg.symbolic.formulas.windows import places_of
 from mptalg.symbolic.proofs import checker
 from mptalg.symbolic.proofs.certificates import Counted, Solved, Step
 from mptalg.symbolic.proofs.plain import PlainPoly, Ratio, variables_of
@@ -189,21 +186,3 @@ def _checked(model: Model, steps: Sequence[Step], complete: bool) -> Inverse:
             (middle, high) if checker.identifies(model, steps[:middle], ()) else (low, middle)
         )
     return Inverse(model, tuple(steps[:low]), complete=False)
-
-
-def express(model: Model, function: Ratio, known: Sequence[str] = ()) -> Ratio | None:
-    """A function of the parameters in the probabilities and the known ones, if one is found."""
-    windows = Windows(model, budget := Budget(OPERATIONS // 10))
-    names = {str(x) for x in variables_of(*function)}
-    unknown = set(model.parameters) - set(known)
-    with contextlib.suppress(OutOfBudget):
-        every = (w for width in WIDTHS for w in windows.of_width(width, unknown))
-        fitting = dict.fromkeys(w for w in every if names & unknown <= set(windows.parameters(w)))
-        for degrees in (method for method in _SHORT if isinstance(method, Degrees)):
-            for window in fitting:
-                given = [x for x in known if x in {*windows.parameters(window), *names}]
-                categories = windows.categories(window)
-                for _, ratio in interpolated(model, categories, given, degrees, [function], budget):
-                    if checker.equals(model, function, short := shortest_ratio(model, ratio)):
-                        return short
-    return None

@@ -14,7 +14,7 @@ from mptalg.core.residues import GenericPoint
 from mptalg.symbolic.arithmetic import points
 from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
 from mptalg.symbolic.arithmetic.polynomials import Poly, Ring, exact, fraction
-from mptalg.symbolic.arithmetic.spans import Span, circuits
+from mptalg.symbolic.arithmetic.spans import Subspace, circuits
 from mptalg.symbolic.formulas.inverses import counted
 from mptalg.symbolic.proofs import checker
 from mptalg.symbolic.proofs.certificates import Direction, HigherRank, Minor, Surplus
@@ -51,7 +51,7 @@ def directions(model: Model, names: Sequence[str], budget: Budget) -> Iterator[D
         rare_first = sorted(columns.items(), key=lambda column: len(column[1]))
         for circuit in sorted(circuits(rare_first, point.prime, budget), key=len):
             touched = sorted({j for x in circuit for j in columns[x]})
-            span = Span[str](point.prime, budget)
+            span = Subspace[str](point.prime, budget)
             basis = [
                 j
                 for j in sorted(touched, key=lambda j: len(model.equations[j]))
@@ -106,7 +106,7 @@ def higher_rank(inner: Model, outer: Model) -> HigherRank | None:
 def _minor(model: Model, names: Sequence[str], budget: Budget) -> Minor:
     budget.spend(_RATIONAL_FACTOR * sum(len(f) for terms in model.equations for _, f in terms))
     generic = GenericPoint(model.equations)
-    span = Span[str](generic.prime, budget)
+    span = Subspace[str](generic.prime, budget)
     rows = gradients(model.equations, set(names), generic)
     categories = tuple(j for j, row in enumerate(rows) if span.extends(row))
     chosen = tuple(span.rows)
