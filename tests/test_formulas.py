@@ -133,6 +133,37 @@ def test_maps_that_are_not_rational_are_printed(inner, outer, shown):
     assert shown in str(e) and "## Nesting" in e._repr_markdown_()
 
 
+def test_a_sign_goes_into_a_difference_but_not_into_a_probability():
+    e = explain(parse("{ tree s = r ? Y : f ? Y : N  tree t = r ? N : f ? Y : N }"), 1)
+    text = str(e)
+    assert "I(r, f) = 1/(f + r*(1 - f)) - 1/(1 - f + f*r)" in text
+    assert "s.Y - t.Y >= 0" in text or "t.N - s.N >= 0" in text
+    assert "N = 1 - a + a*(1 - b)" in str(explain(parse("a ? (b ? Y : N) : N")))
+
+
+def test_a_long_matrix_stays_off_the_screen(sources):
+    e = explain(sources["m5a"], against=sources["m6b"])
+    text, markdown = str(e), e._repr_markdown_()
+    assert "I(" not in text and "write a .tex or .md file" in text and "I(" in markdown
+    assert text.index("Nesting") < text.index("Fisher information\n")
+    assert "I(D, g)" in str(explain(THRESHOLDS))
+
+
+def test_the_evidence_is_that_of_the_equivalence(thresholds, monkeypatch):
+    assert explain(THRESHOLDS).evidence is None
+    assert explain(thresholds["two5"]).evidence == "proved"
+    derive = explanation.derive
+
+    def with_a_false_equivalent(*arguments):
+        found = derive(*arguments)
+        found.reductions.append((THRESHOLDS, THRESHOLDS.where("g < 0.9")))
+        return found
+
+    monkeypatch.setattr(explanation, "derive", with_a_false_equivalent)
+    e = explain(THRESHOLDS)
+    assert e.fia is None and e.evidence == "numerical" and "refutes" in e.derivation[-1]
+
+
 def test_a_map_with_cases_is_printed():
     a, b = symbols("a b")
     cases = sympy.Piecewise((a - b, a - b >= 0), (0, True))

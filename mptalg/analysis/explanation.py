@@ -17,7 +17,7 @@ from mptalg.analysis.cover import cover
 from mptalg.analysis.derivation import Derivation, Effort, Reducing, Remainder, derive
 from mptalg.core import polynomial
 from mptalg.core.alignment import alignment
-from mptalg.core.evidence import Evidence, weakest
+from mptalg.core.evidence import Evidence, Verdict, weakest
 from mptalg.core.model import Model
 from mptalg.errors import MptError, listing, plural
 from mptalg.symbolic import expressions
@@ -59,7 +59,7 @@ class Line(NamedTuple):
     """What it contributes to the Fisher volume."""
 
 
-class Nesting(NamedTuple):
+class NestingTest(NamedTuple):
     inner: Model
     outer: Model
     answer: equivalence.Answer
@@ -108,12 +108,12 @@ class Formulas:
         }
 
     @cached_property
-    def nestings(self) -> list[Nesting]:
+    def nestings(self) -> list[NestingTest]:
         """In the other model, and the reverse."""
         if self._against is None:
             return []
         pairs = (self.model, self._against), (self._against, self.model)
-        return [Nesting(*pair, equivalence.nested(*pair)) for pair in pairs]
+        return [NestingTest(*pair, equivalence.nested(*pair)) for pair in pairs]
 
     def _written(self, formulas: Sequence[PlainPoly | Ratio]) -> list[Expression]:
         """As many of the first ones as the budget allows."""
@@ -230,13 +230,14 @@ class Formulas:
         if self._functions:
             with contextlib.suppress(OutOfBudget):
                 budget = Budget(_OPERATIONS / 2)
-                for gap in functions.gaps(self.model, self._functions.found, budget):
-                    if all(isinstance(x, int) or x in rational for x in variables_of(*gap)):
-                        gaps.append(gap)
+                for ratio in functions.gaps(self.model, self._functions.found, budget):
+                    if all(isinstance(x, int) or x in rational for x in variables_of(*ratio)):
+                        gaps.append(ratio)
         found = inequalities(self.model, gaps)
         written = self._written(found.formulas)
         complete = found.complete and len(written) == len(found.formulas)
-        return Found(written, None if complete else "the model may have further ones")
+        gap = "the model may have further ones" if written else "none was found; there may be some"
+        return Found(written, None if complete else gap)
 
     @cached_property
     def _derivation(self) -> Derivation:
@@ -253,15 +254,29 @@ class Formulas:
     def fia(self) -> Found[Expression | None]:
         found = self._derivation
         if not found.remainders:
+            if self._refuted:
+                return Found(None, "no closed form was found, as no identified equivalent was")
             return Found(expressions.complexity(found.factors, found.rank, self._size))
         converged = found.complete and all(part.converged for part in found.remainders)
         return Found(None, None if converged else "no closed form was found within the budget")
 
     @cached_property
-    def evidence(self) -> Evidence:
-        """What the derivation rests on. Only an identified equivalent can lack a proof."""
-        answers = (equivalence.nested(*pair) for pair in self._derivation.reductions)
-        return weakest(*(answer.evidence for answer in answers))
+    def _equivalences(self) -> list[equivalence.Answer]:
+        """Whether each model that the derivation took for a part has all its distributions."""
+        return [equivalence.nested(*pair) for pair in self._derivation.reductions]
+
+    @property
+    def _refuted(self) -> bool:
+        return any(answer.verdict == Verdict.REFUTED for answer in self._equivalences)
+
+    @property
+    def evidence(self) -> Evidence | None:
+        """Of the equivalences that the derivation rests on; None if there are none."""
+        if not self._equivalences:
+            return None
+        if any(answer.verdict != Verdict.HOLDS for answer in self._equivalences):
+            return Evidence.NUMERICAL
+        return weakest(*(answer.evidence for answer in self._equivalences))
 
     @cached_property
     def derivation(self) -> list[Line]:
@@ -274,7 +289,9 @@ class Formulas:
         )
         for rule, reason, factor in found.steps:
             yield Line(f"{rule}: {reason}", factor and expressions.quantity(factor, self._size))
-        if found.reductions and self.evidence != Evidence.PROVED:
+        if self._refuted:
+            yield Line("Proposition 1: a closer look refutes this equivalence, so V is too small")
+        elif self.evidence == Evidence.NUMERICAL:
             yield Line("Proposition 1: the equivalence rests on a numerical search, not on a proof")
         for part in found.remainders:
             yield Line(f"Equation 6, left to integrate: {_remainder_text(part)}")

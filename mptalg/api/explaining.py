@@ -85,8 +85,8 @@ class Explanation:
         return sections.derivation_texts(self._formulas)
 
     @property
-    def evidence(self) -> Evidence:
-        """What `fia` and `derivation` rest on. All other formulas are exact."""
+    def evidence(self) -> Evidence | None:
+        """That the identified model in `derivation` is equivalent; None if it takes none."""
         return self._formulas.evidence
 
     @property

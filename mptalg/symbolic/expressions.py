@@ -9,7 +9,9 @@ from typing import Any, TypeAlias
 
 import sympy
 
+from mptalg.core.constraints import Constraints
 from mptalg.core.polynomial import Polynomial
+from mptalg.symbolic.arithmetic import points
 from mptalg.symbolic.arithmetic.budget import Budget, OutOfBudget
 from mptalg.symbolic.arithmetic.polynomials import Poly, Ring
 from mptalg.symbolic.arithmetic.products import (
@@ -45,6 +47,8 @@ SYMPY_FACTOR, _SHORTENING = 500, 1e7
 _PER_EXPONENT = 10
 # A longer polynomial would not fit on a page in any form.
 _MOST_TERMS_SHORTENED = 300
+# A factor that is negative in none of so many corners keeps its sign.
+_CORNERS = 16
 # Past this, Γ is shorter than its digits.
 _LARGEST_GAMMA = 12
 
@@ -164,10 +168,20 @@ class Writer:
         constant, signs = product.constant, dict.fromkeys(product.powers, 1)
         if constant < 0:
             # A difference takes the sign: H − F, not −(F − H).
-            odd = [x for x, k in product.powers.items() if k % 2 and _is_difference(x.poly)]
+            odd = [x for x, k in product.powers.items() if k % 2 and self._is_difference(x)]
             for factor in sorted(odd, key=lambda x: product.powers[x] < 0)[:1]:
                 signs[factor], constant = -1, -constant
         return times(constant, (self._factor(x, signs[x]) ** k for x, k in product.powers.items()))
+
+    def _is_difference(self, factor: Irreducible) -> bool:
+        """Whether it is negative in a corner of the cube, unlike 1 − θ or any probability."""
+        poly, ring = factor.poly, self._search.ring
+        if all(c > 0 for c in poly.coeffs()):
+            return False
+        names = [x for x in ring.variables if x in factor.variables]
+        corners = points.some(names, Constraints(), points.ENDS, _CORNERS)
+        self._budget.spend(len(corners) * (len(poly) + _PER_EXPONENT * len(ring.variables)))
+        return any(ring.value(poly, corner) < 0 for corner in corners)
 
     def _factor(self, factor: Irreducible, sign: int) -> Expression:
         if (factor, sign) not in self._written:
@@ -239,11 +253,6 @@ class Writer:
             ({yes: k, no: d - k}, sum(math.comb(d - i, k - i) * c[i] for i in range(k + 1)))
             for k in range(d + 1)
         )
-
-
-def _is_difference(poly: Poly) -> bool:
-    """Other than 1−θ, which keeps its form."""
-    return any(c < 0 for c in poly.coeffs()) and cost(poly) > 1
 
 
 def _split_cost(split: _Split) -> float:

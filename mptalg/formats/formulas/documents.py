@@ -59,7 +59,7 @@ def text_document(models: Sequence[Formulas]) -> str:
     def lines(formulas: Formulas) -> Iterator[str]:
         notation = Notation(formulas.model, formulas.sizes)
         yield printable(f"Model {formulas.model.name}")
-        for title, items in sections(formulas):
+        for title, items in sections(formulas, on_screen=True):
             yield f"\n{title}"
             for item in items:
                 yield textwrap.fill(

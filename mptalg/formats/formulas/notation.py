@@ -48,9 +48,7 @@ class Notation:
         if not expression.is_Add:
             negative, text = self._term(expression)
             return f"-{text}" if negative else text
-        # Numbers lead, as in 1 − x, and then what is added comes before what is taken away.
-        terms = sorted(expression.args, key=lambda term: not term.is_Rational)
-        (negative, text), *rest = sorted(map(self._term, terms), key=lambda term: term[0])
+        (negative, text), *rest = map(self._term, _in_reading_order(expression.args))
         others = "".join(f" - {term}" if minus else f" + {term}" for minus, term in rest)
         return f"-{text}{others}" if negative else f"{text}{others}"
 
@@ -160,6 +158,15 @@ class MathNotation(Notation):
 
     def name(self, name: str) -> str:
         return self._names.get(name) or _with_subscript(name)
+
+
+def _in_reading_order(terms: Sequence[Any]) -> list[Any]:
+    """Numbers lead, and what is added comes before what is taken away. But 1 − x stays together."""
+    terms = sorted(terms, key=lambda term: (bool(term.as_coeff_mul()[0] < 0), not term.is_Rational))
+    if terms[0] == 1 and (minus := next((term for term in terms if (-term).is_Symbol), None)):
+        terms.remove(minus)
+        terms.insert(1, minus)
+    return terms
 
 
 def _is_root(expression: Any) -> bool:

@@ -13,10 +13,12 @@ from mptalg.errors import listing
 from mptalg.formats.formulas.notation import Notation
 
 if TYPE_CHECKING:
-    from mptalg.analysis.explanation import Formulas, Nesting
+    from mptalg.analysis.explanation import Formulas, NestingTest
 
 # Characters of plain text. A formula of a third of a page is seldom read, and a matrix of two.
 _LONGEST_FORMULA, _LONGEST_MATRIX = 1500, 8000
+# On a terminal, a longer matrix would push all else off the screen.
+_LONGEST_ON_SCREEN = 1000
 _ELSEWHERE = "too long to print; the JSON output and Python have it"
 
 
@@ -45,7 +47,7 @@ class Section(NamedTuple):
     items: list[Item]
 
 
-def sections(formulas: Formulas) -> list[Section]:
+def sections(formulas: Formulas, on_screen: bool = False) -> list[Section]:
     plain = Notation(formulas.model, formulas.sizes)
 
     def fitting(items: Iterable[Item | None]) -> list[Item]:
@@ -57,14 +59,16 @@ def sections(formulas: Formulas) -> list[Section]:
         Section("Identified functions", fitting(_functions(formulas))),
         Section("Invariants", fitting(_invariants(formulas))),
         Section("Inequalities", fitting(_inequalities(formulas))),
-        Section("Fisher information", fitting(_fisher(formulas, plain))),
-        Section("Determinant", fitting(_determinant(formulas))),
         Section("Complexity", fitting(_complexity(formulas))),
     ]
     if formulas.nestings:
         items = (item for found in formulas.nestings for item in _nesting(found, formulas))
         found.append(Section("Nesting", fitting(items)))
-    return found
+    return [
+        *found,
+        Section("Fisher information", fitting(_fisher(formulas, plain, on_screen))),
+        Section("Determinant", fitting(_determinant(formulas))),
+    ]
 
 
 def _shortened(item: Item, plain: Notation) -> Item:
@@ -127,7 +131,7 @@ def _inequalities(formulas: Formulas) -> Iterator[Item | None]:
     yield _sentence(gap) if found or gap else "None beside those that all probabilities obey."
 
 
-def _fisher(formulas: Formulas, plain: Notation) -> Iterator[Item | None]:
+def _fisher(formulas: Formulas, plain: Notation, on_screen: bool) -> Iterator[Item | None]:
     matrix, gap = formulas.fisher
     if matrix is None:
         yield _sentence(gap)
@@ -139,6 +143,9 @@ def _fisher(formulas: Formulas, plain: Notation) -> Iterator[Item | None]:
             length += len(plain(entry))
     if length > _LONGEST_MATRIX:
         yield f"It is {_ELSEWHERE}."
+        return
+    if on_screen and length > _LONGEST_ON_SCREEN:
+        yield "It is long: write a .tex or .md file, or see the JSON output or `fisher` in Python."
         return
     yield from entries
     if len(names) > 1:
@@ -164,7 +171,7 @@ def _complexity(formulas: Formulas) -> Iterator[Item | None]:
             yield Equation(Label("factor of V", r"\text{factor of }V"), "=", factor)
 
 
-def _nesting(found: Nesting, formulas: Formulas) -> Iterator[Item | None]:
+def _nesting(found: NestingTest, formulas: Formulas) -> Iterator[Item | None]:
     inner, outer, answer = found
     if answer.verdict == Verdict.UNDECIDED:
         yield _sentence(answer.cause)
