@@ -89,11 +89,10 @@ def _unlabelled(counts: Floats, kept: Ints, strangers: set[int]) -> dict[int, st
     odd = strangers.intersection(kept.tolist())
     if len(fractional) <= _MOST_STATISTICS:
         odd.update(fractional.tolist())
-    if len(others := counts[np.setdiff1d(kept, list(odd))]) > 1:
-        if any(
-            counts[k].sum() >= _TELLING_TOTAL and _sums_up(counts[k], others, True) for k in odd
-        ):
-            doubts = dict.fromkeys(odd, "this row could be a data set, or a summary of the others")
+    others = counts[np.setdiff1d(kept, list(odd))]
+    telling = (counts[k] for k in odd if counts[k].sum() >= _TELLING_TOTAL)
+    if len(others) > 1 and any(_sums_up(row, others, named=True) for row in telling):
+        doubts = dict.fromkeys(odd, "this row could be a data set, or a summary of the others")
     total = counts[kept].sum(axis=0)
     for k in kept[[0, -1]].tolist():
         if counts[k].sum() >= _TELLING_TOTAL and _equal(2 * counts[k], total):
