@@ -24,6 +24,9 @@ _POLL = 0.1
 _STATE_SIZE = 1024
 # Starts of μ are about as wide as its default prior, so that chains can find different twins.
 _START_OF_MEANS, _START_OF_OTHERS = 1.5, 0.5
+# Φ levels off within two probits, so a likelihood with less curvature than this is more of a step
+# than a parabola. Its parabola is faded out, as it would mislead where σ is large.
+_STEP_LIKE = 2.0
 # Nominal nanoseconds of a gradient, fitted to measured times: for each call, and for each lane
 # and parameter.
 _CALL_COST, _PARAMETER_COST = 1000, 3
@@ -171,11 +174,11 @@ class Chain:
         The traits that the counts tell most about come first, as z only heeds the earlier ones.
         """
         t, centre = self.target, eta.mean(axis=0)
-        # The share of η's precision that comes from the counts. Where it is small, the likelihood
-        # is more of a step than a parabola, and so the parabola is flattened by it.
-        share = np.clip(((centre - eta) * slope).mean(axis=0), 0, 1)
-        precision = share**2 / np.maximum(eta.var(axis=0), np.finfo(np.float64).eps)
-        pull = share * slope.mean(axis=0) + precision * centre
+        fall = np.clip(((centre - eta) * slope).mean(axis=0), 0, 1)
+        curvature = fall / np.maximum(eta.var(axis=0), np.finfo(np.float64).eps)
+        trust = curvature**2 / (curvature**2 + _STEP_LIKE**2)
+        precision = trust * curvature
+        pull = trust * slope.mean(axis=0) + precision * centre
         information = np.median(precision, axis=1) * np.median(sigma, axis=0) ** 2
         t.traits[:] = t.traits[np.argsort(-information[t.traits], kind="stable")]
         t.precision[:], t.pull[:] = _padded(precision[t.traits]), _padded(pull[t.traits])
