@@ -84,6 +84,14 @@ def test_a_counterexample_is_the_smallest(claim, fails):
     )
 
 
+@pytest.mark.parametrize("whole", ["p ? A : B", "extend(A, B)"])
+def test_the_default_scope_reaches_two_trees_that_share_parameters(whole):
+    claim = "assert identified(A) or identified(B)"
+    result = verify(f"property p(A: tree, B: tree) given identified({whole}) {claim}")[0]
+    assert result.scope == "all cases with up to 5 leaves together hold" and replays(result)
+    assert result.counterexample.split("assert")[0].count("?") == 4
+
+
 def test_pairs_have_every_pattern_of_shared_names():
     """Against all pairs of trees over few names, each up to renaming and flips of both at once."""
 

@@ -33,7 +33,7 @@ _EXAMPLES = 1000
 _ENDS_OF_DRAWING = (_EXAMPLES, 0.0), (300, 2.0), (150, 3.0), (0, 5.0)
 # What the first two stages leave of these nominal seconds goes to drawing as well.
 _EARLIER_STAGES = 2.5
-_SHRINKING_BUDGET = 5.0
+_SHRINKING_BUDGET = 3.0
 # What Hypothesis takes for a case, and for each of its booleans.
 _DRAW_COST, _BIT_COST = 8e-4, 2.5e-5
 # Drawing ends where under one case in about 50 is new and meets the `given`.
@@ -69,9 +69,12 @@ class _Search:
 
     def result(self) -> Result:
         space, tally, effort = self.space, self.tally, self.effort
+        # Within a budget, the scope of several trees matters more than the count of its cases.
+        self.measures.premise.may_come_last = space.has_several_trees and not effort.scope
         covered = scopes.exhaust(
             self.conjecture, self.measures, tally, effort.scope, effort.executor
         )
+        self.measures.premise.may_come_last = False
         # Among small trees, a tie is most likely an equality, which the claim does not allow.
         blocked = tally.doubts[Doubt.TIED] or (effort.scope and tally.doubts[Doubt.UNCOMPUTED])
         has_point = any(x.kind == "point" for x in space.variables)

@@ -13,6 +13,7 @@ import numpy as np
 from mptalg.algebra.design import Design
 from mptalg.algebra.structure import without_idle_forks
 from mptalg.analysis import complexity
+from mptalg.checking.accounts import Premise
 from mptalg.checking.claims import Outcome, Predicate
 from mptalg.checking.quantities import Complexity
 from mptalg.checking.verdicts import LEVELS, Approximation
@@ -88,6 +89,8 @@ _SHAPE_COST, _FITTING_COST, _INTEGRAL_COST, _OPERATION_COST = 2e-5, 5e-4, 1e-3, 
 _ESTIMATE_COST = 0.025
 # For each branch, of a predicate that is proved and of one that takes fits.
 _PROOF_COST, _SEARCH_COST = 8e-5, 4e-3
+# Past so many branches, each of them costs more in proportion.
+_SMALL_TREE = 5
 # Finding twins or an identified equivalent takes twice as long with each branch, up to a point.
 _REDUCTION_COST, _DOUBLINGS = 6e-4, 10
 
@@ -109,6 +112,7 @@ class DirectMeasures(Measures):
         super().__init__(seed)
         self.cost = 0.0
         """The nominal seconds so far."""
+        self.premise = Premise()
         self._shapes: dict[Hashable, _Shape] = {}
         self._recent: dict[int, tuple[Model, _Shape]] = {}
         self._answers: dict[Predicate, Outcome] = {}
@@ -122,7 +126,7 @@ class DirectMeasures(Measures):
             outcome = self._answers[predicate] = super().answer(predicate)
             self.cost += _OPERATION_COST * (METER.operations - before)
             each = _PROOF_COST if outcome.evidence == Evidence.PROVED else _SEARCH_COST
-            self.cost += each * sum(model.size for model in predicate.models)
+            self.cost += each * sum(x.size * max(x.size / _SMALL_TREE, 1) for x in predicate.models)
         return outcome
 
     def complexity(self, wanted: Complexity, level: int) -> Approximation:

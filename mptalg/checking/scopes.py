@@ -25,6 +25,8 @@ DEFAULT_SCOPE = 5
 _BUDGET_OF_ONE, _BUDGET_OF_SEVERAL = 12.0, 4.0
 # One more leaf makes about this much more work. A level that would not end is not begun.
 _GROWTH = 20
+# It also brings more parameters for each variable that names one.
+_GROWTH_OF_A_PARAMETER = 1.35
 # A level is shared out once the one before it took so many nominal seconds.
 _WORTH_SHARING = 0.2
 # The parts of a level: enough for a cluster and a progress bar, each large enough for its caches.
@@ -84,9 +86,11 @@ def _levels(
     each = min(each, max((x.values[-1] if x.values else each for x in space.trees), default=each))
     budget = _BUDGET_OF_SEVERAL if space.has_several_trees else _BUDGET_OF_ONE
     budget = math.inf if scope else budget
+    named = [x for x in space.variables if x.kind == "parameter" and x.origin]
+    growth = _GROWTH * _GROWTH_OF_A_PARAMETER ** len(named)
     covered, last_cost, shared, whole_ranges = None, 0.0, False, True
     for total in itertools.count():
-        if measures.cost + _GROWTH * last_cost > budget:
+        if measures.cost + growth * last_cost > budget:
             break
         level, before = Everything(space, total, each, measures.seed), measures.cost
         shared = shared or (scope is not None and last_cost > _WORTH_SHARING)

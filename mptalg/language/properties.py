@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from mptalg.checking.accounts import Account
 from mptalg.checking.cases import Case, Origin, Values, Variable
 from mptalg.checking.claims import Outcome
 from mptalg.checking.judge import Judge
@@ -131,25 +132,31 @@ class StatedProperty(Conjecture):
         return Variable(node.name.text, node.kind, node.values, origin, keys, depends_on)
 
     def judge(self, case: Case, measures: DirectMeasures) -> Outcome | None:
-        try:
-            return self._outcome(case, Judge(measures))
-        finally:
-            measures.cost += _CASE_COST + self._evaluator.cost
-            self._evaluator.cost = 0.0
+        judge, statement, premise = Judge(measures), self._statement, measures.premise
+        measures.cost += _CASE_COST
 
-    def _outcome(self, case: Case, judge: Judge) -> Outcome | None:
-        statement, claim = self._statement, self._evaluator.claim
+        def decided(node: Expression, account: Account) -> Outcome:
+            before = measures.cost
+            try:
+                return judge.decide(self._evaluator.claim(node, case.values))
+            except MptError as error:
+                return failure(error)
+            finally:
+                measures.cost += self._evaluator.cost
+                self._evaluator.cost = 0.0
+                account.add(measures.cost - before)
+
         if not statement.given:
-            return judge.decide(claim(statement.claim, case.values))
-        try:
-            given = judge.decide(claim(statement.given, case.values))
-        except MptError as error:
-            return failure(error)
+            return decided(statement.claim, premise.claim)
+        outcome = decided(statement.claim, premise.claim) if premise.comes_last else None
+        if outcome and outcome.verdict == Verdict.HOLDS:
+            return None
+        given = decided(statement.given, premise.given)
         if given.verdict == Verdict.REFUTED:
             return None
         if given.verdict == Verdict.UNDECIDED and given.doubt == Doubt.UNDEFINED:
             return given
-        outcome = judge.decide(claim(statement.claim, case.values))
+        outcome = outcome or decided(statement.claim, premise.claim)
         # An undecided `given` matters only where the claim fails.
         if given.verdict == Verdict.UNDECIDED:
             return given if outcome.verdict == Verdict.REFUTED else outcome
