@@ -204,3 +204,27 @@ def test_substitute():
 def test_a_limit_within_a_program_is_a_limit_error(program):
     with pytest.raises(LimitError):
         parse(program)
+
+
+def test_names_with_indices_are_understood_outside_a_program():
+    text = "model m[k] = { tree t[i] = g[i, A] ? X : Y for i in 1..k } for k in 2..3"
+    model = parse(text, "m[3]")
+    assert model == parse(text, "m_3")
+    assert model.where("g[1, A] = g[2, A] * (1 - g[3, A])") == model.where(
+        "g_1_A = g_2_A * (1 - g_3_A)"
+    )
+    fits = mptalg.fit(model, [3, 1, 1, 3, 2, 2], derive="gap = g[1, A] - g[2, A]")
+    assert fits.estimates[0]["gap"] == pytest.approx(0.5)
+    with pytest.raises(MptError, match="whole number"):
+        model.where("g[0.5, A] = 1")
+
+
+def test_choose_takes_the_thirds_of_python():
+    assert mptalg.choose([1 / 3] * 3, ["A", "B", "C"]) == parse("1/3 ? A : 1/2 ? B : C")
+    with pytest.raises(MptError, match="sum to"):
+        mptalg.choose([0.3333] * 3, ["A", "B", "C"])
+
+
+def test_a_number_of_the_syntax_tree_is_finite():
+    with pytest.raises(MptError, match="finite"):
+        mptalg.syntax.Number(float("nan"))

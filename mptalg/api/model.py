@@ -321,7 +321,7 @@ def forest(named: Mapping[str, Part] | None = None, /, **more: Part) -> Model:
 def choose(weights: str | Iterable[str | float | Fraction], outcomes: Iterable[Part]) -> Model:
     """One of k outcomes: by the parameters `g_1` to `g_{k-1}` for `"g"`, or by k constants."""
     parts = [as_part(outcome) for outcome in outcomes]
-    given = _name(weights) if isinstance(weights, str) else [_weight(x) for x in weights]
+    given = _name(weights) if isinstance(weights, str) else [_share(x) for x in weights]
     return checked(naming.choose(given, parts), *parts)
 
 
@@ -334,6 +334,15 @@ def extend(model: Model | Iterable[Part], follower: Part | None = None) -> Model
         raise MptError("`extend` takes a model and a tree, or one list of trees")
     parts = [as_part(part) for part in model]
     return checked(compose.succession(parts), *parts)
+
+
+def _share(weight: str | float | Fraction) -> Operand:
+    """The floats `1/3` of Python must sum to 1, so each is the simple fraction that gave it."""
+    exact = _weight(weight)
+    if isinstance(weight, float) and isinstance(exact, Fraction):
+        simple = exact.limit_denominator()
+        return simple if float(simple) == weight else exact
+    return exact
 
 
 def _weight(weight: str | float | Fraction) -> Operand:

@@ -89,6 +89,15 @@ class Builder(lark.Transformer[Token, Any]):
     def index(self, base: Expression, *items: Any) -> syntax.Index:
         return syntax.Index(base, items[1:-1], **_extent(base, items[-1]))
 
+    def indexed_name(self, base: Token, *items: Any) -> Name:
+        """Outside a program nothing is defined, so `g[1]` is just the name `g_1`."""
+        parts = [self.name(base).text]
+        for index in items[1:-1]:
+            if isinstance(index, Number) and index.value.denominator != 1:
+                raise Misplaced(index, MptError("an index is a name or a whole number"))
+            parts.append(index.text if isinstance(index, Name) else str(index.value))
+        return Name("_".join(parts), **_extent(base, items[-1]))
+
     def label(self, name: Token, *indices: Any) -> syntax.Label:
         return self.index(self.name(name), *indices) if indices else self.name(name)
 

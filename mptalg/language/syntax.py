@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import attrs
 
 from mptalg.core.recursion import Steps, deeper, finish
-from mptalg.errors import Source, Span
+from mptalg.errors import MptError, Source, Span
 
 KEYWORDS = frozenset(
     {"let", "model", "tree", "where", "equations", "params", "categories"}
@@ -60,7 +60,10 @@ class Name(Syntax):
 
 
 def _exact(value: Fraction | float | str) -> Fraction:
-    return value if isinstance(value, Fraction) else Fraction(str(value))
+    try:
+        return value if isinstance(value, Fraction) else Fraction(str(value))
+    except (ValueError, ZeroDivisionError):
+        raise MptError(f"`Number` needs a finite number, not {value!r}") from None
 
 
 @attrs.frozen(eq=False, repr=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +40,7 @@ class Contents(NamedTuple):
                 f"`{self.name}` defines no model",
                 help="write `model name = ...` for each model to report on",
             )
+        names = [name if name in self.models else _without_brackets(name) for name in names]
         for name in names:
             if name not in self.models:
                 raise MptError(
@@ -132,3 +134,8 @@ def _numbered(contents: Contents) -> Contents:
         moves_trees = list(ordered.layout) != list(model.layout)
         models[name] = model if contents.module and moves_trees else ordered
     return contents._replace(models=models)
+
+
+def _without_brackets(name: str) -> str:
+    """`binomial[3]` is the model `binomial_3`."""
+    return re.sub(r"\s*[\[,]\s*", "_", name[:-1].rstrip()) if name.endswith("]") else name

@@ -69,7 +69,7 @@ def built_in(model: Model, reason: str) -> tuple[Model, list[str]]:
     new = [name for name in free.parameters if name not in model.parameters]
     note = (
         f"{reason}, so orders and bounds are built into the equations: "
-        f"{listing(new)} say where each parameter lies between its limits"
+        f"in {listing(new)}, 0 and 1 are the limits of the former parameter"
     )
     return attrs.evolve(free, file_order=model.file_order), [note]
 
@@ -80,7 +80,7 @@ def without_formulas(model: Model) -> tuple[Model, list[str]]:
         return model, []
     gone = [name for name in model.written_parameters if name not in model.parameters]
     constraints = attrs.evolve(model.constraints, equalities=(), definitions=())
-    note = f"what {listing(gone)} stand for is written into the equations"
+    note = f"the meaning of {listing(gone)} is written into the equations"
     return attrs.evolve(model, trees=model.resolved, constraints=constraints), [note]
 
 
