@@ -7,7 +7,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import attrs
 
@@ -72,7 +72,7 @@ def nml(model: Model, n: Sequence[Fraction]) -> Quantity:
     # The full check of a usual size would take longer than to look up the value.
     if len(n) == 1 and n[0].denominator == 1 and 0 <= n[0].numerator <= limits.SAMPLE_SIZE.most:
         return Complexity("nml", model, (n[0].numerator,) * len(model.trees))
-    return Complexity("nml", model, model.whole_sizes(n))
+    return Complexity("nml", model, model.whole_sizes(cast(Sizes, n)))
 
 
 def signed_square(x: Fraction | Root) -> Fraction:
