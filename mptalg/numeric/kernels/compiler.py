@@ -89,7 +89,7 @@ def callback(function: Callable[..., int], signature: Any) -> Any:
     types = signature.args, signature.return_type
     compiled = ccallback.CFunc(function, types, {}, options, pipeline_class=KernelCompiler)
     with contextlib.suppress(RuntimeError, OSError):
-        compiled._cache = _Cache(function)
+        compiled._cache = _Cache(function)  # type: ignore[attr-defined]
     compiled.compile()
     return compiled
 
