@@ -167,6 +167,7 @@ def test_the_easy_format_lets_sums_decide_about_comments(write):
         (BODY.replace("(1-d)*g", "(1-D)*g"), "did you mean `d` for `D`"),
         (BODY.replace("new cr (1-g)", "new cr (1-g-d)"), r"m.eqn:5:8.*can be negative"),
         (BODY.replace("(1-d)*(1-g)", "(1-d) * 1-g"), "parentheses are missing"),
+        (BODY.replace("new cr (1-g)", "new cr 1-2*g"), r"can be negative(.|\n)*split the choice"),
         ("x a d(1-g)\nx b (1-d)g\n" + BODY, "m.eqn:1:5"),
         ("5\nx a d\n" + BODY, "tree `x` sum to"),
         (BODY.replace("hit d", "hit pnorm(d)"), "has no functions"),

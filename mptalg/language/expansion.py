@@ -69,7 +69,8 @@ class Expansion:
         value = number_text(polynomial.value_at(terms, point))
         at = ", ".join(f"{name} = {number_text(x)}" for name, x in point.items())
         remedy = "split the choice in two, as `a`, `(1-a)*b` and `(1-a)*(1-b)`" if point else None
-        if bare := re.search(r"\*\s*(1\s*-\s*[\w.]+)|(?<!\()\b(1\s*-\s*[\w.]+)\s*\*", span.text):
+        complement = r"(1\s*-\s*[^\W\d][\w.]*)"
+        if bare := re.search(rf"\*\s*{complement}|(?<!\()\b{complement}\s*\*", span.text):
             remedy = f"parentheses are missing: write `({bare[1] or bare[2]})`"
         raise MptError(
             f"`{span.text}` can be negative: it is {value}{at and ' at ' + at}", span, remedy
