@@ -100,7 +100,7 @@ class Signs:
         self.ring.budget.spend(len(self.samples) * (CALL + 10 * len(factor)))
         signs = {value > 0 for sample in self.samples if (value := factor(*sample))}
         if len(signs) != 1:
-            return None
+            return _beyond_assumed(factor, assumed)
         sign = 1 if signs.pop() else -1
         poly, degrees = factor * sign, self.ring.degrees(factor)
         ends = {x: self._ends(str(x), [str(y) for y in degrees]) for x in degrees}
@@ -169,6 +169,16 @@ class Signs:
             sum((powers[i] * exact(math.comb(degree - i, k - i)) for i in range(k + 1)), ring.zero)
             for k in range(degree + 1)
         ]
+
+
+def _beyond_assumed(factor: Poly, assumed: Sequence[Poly]) -> tuple[Fraction, Positive] | None:
+    """A multiple of an assumed polynomial plus a positive number: x ≥ 3/4 gives x ≥ 1/4."""
+    for depth, known in enumerate(assumed):
+        scale = factor.leading_coefficient() / known.leading_coefficient()
+        rest = factor / scale - known
+        if rest.is_constant() and (room := fraction(rest.leading_coefficient())) > 0:
+            return fraction(scale), Sum(((Fraction(1), (Assumed(depth),)), (room, ())))
+    return None
 
 
 def _combined(coefficients: Sequence[Positive], low: End, high: End) -> Sum:
