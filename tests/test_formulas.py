@@ -110,7 +110,8 @@ def test_a_model_that_is_not_identified_still_has_predictions():
 
 def test_the_map_of_a_nesting_is_printed(cli):
     arguments = "explain", "examples/source_monitoring.mpt", "-m", "m7", "--against", "m6b"
-    assert "`m7` is nested in `m6b` (proved)" in cli(*arguments).out
+    text = cli(*arguments).out
+    assert "`m7` is nested in `m6b` (proved)" in text and "a' = a*(1 - d2)/(" in text
     forth, back = cli(*arguments, "--json").rows[0]["nesting"]
     d1, d2, a = symbols("d1 d2 a")
     assert same(sympy.sympify(forth["map"]["d2"]), d := d1 - a * d1 + a * d2)
@@ -210,6 +211,7 @@ def test_a_tree_without_observations_adds_no_information():
     e = explain(THRESHOLDS, [10, 0])
     substitution.confirm(e, np.random.default_rng(0))
     assert e.determinant == 0 and float(e.fia) == pytest.approx(1.377083899)
+    assert "Fisher information\n  It is 0." in str(explain(THRESHOLDS, 0))
 
 
 def test_long_branches_are_never_multiplied_out():

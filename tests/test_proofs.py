@@ -42,13 +42,7 @@ ABOVE = {
 
 
 def value_of(expression, point):
-    """With `root` solved numerically."""
-
-    def root(function):
-        zeros = sympy.Poly(function.expr, *function.variables).nroots(n=30, maxsteps=200)
-        return next(z for z in zeros if z.is_real and 0 <= z <= 1)
-
-    return float(expression.subs(point).replace(sympy.Function("root"), root))
+    return float(expression.subs(point))
 
 
 def assert_map_is_right(inner, outer, images, points=3):
@@ -88,6 +82,15 @@ def test_two_source_memories_become_one(sources, inner, outer):
     assert sympy.cancel(images[second.constraints.meaning("d1")] - d) == 0
     assert sympy.cancel(images["a"] - a * (1 - d2) / (1 - d)) == 0
     assert_map_is_right(first, second, images, points=1)
+
+
+def test_a_root_in_a_map_can_be_evaluated():
+    (image,) = mptalg.nested(
+        parse("p ? X : Y"), parse("a ? (a ? (a ? X : Y) : Y) : Y")
+    ).map.values()
+    for p in 0, 0.125, sympy.Rational(1, 3), sympy.sqrt(2) / 2, 1:
+        assert float((1 + image).subs("p", p)) == pytest.approx(1 + float(p) ** (1 / 3), rel=1e-14)
+    assert image.evalf().free_symbols == {sympy.Symbol("p")}
 
 
 def test_an_order_holds_by_way_of_a_parameter_that_is_not_identified():

@@ -178,7 +178,7 @@ class Writer:
         poly, ring = factor.poly, self._search.ring
         if all(c > 0 for c in poly.coeffs()):
             return False
-        names = [x for x in ring.variables if x in factor.variables]
+        names: list[Any] = [x for x in ring.variables if x in factor.variables]
         corners = points.some(names, Constraints(), points.ENDS, _CORNERS)
         self._budget.spend(len(corners) * (len(poly) + _PER_EXPONENT * len(ring.variables)))
         return any(ring.value(poly, corner) < 0 for corner in corners)

@@ -16,13 +16,30 @@ from mptalg.symbolic.formulas.inverses import quick_inverse
 from mptalg.symbolic.proofs.certificates import SPARE, Cases, Map, Nesting, Root, Saturated, Twin
 from mptalg.symbolic.proofs.plain import PlainPoly, Ratio, Variable, variables_of
 
-ROOT = sympy.Function("root")
-"""`root(Lambda(t, f))` is a zero of f between 0 and 1."""
-
 # For multiplying out and cancelling one parameter of a saturated model.
 _OPERATIONS = 10**6
 # With more terms than this, the sums of branches are the shorter form.
 _MOST_TERMS = 40
+# Of an irrational coefficient, as SymPy isolates the zeros of rational polynomials only.
+_DIGITS = 50
+
+
+class root(sympy.Function):  # type: ignore[misc]
+    """`root(Lambda(t, f))` is a zero of f between 0 and 1. SymPy prints the class's name."""
+
+    def _eval_evalf(self, bits: int) -> Expression | None:
+        (function,) = self.args
+        if function.free_symbols:
+            return None
+        zero = _zero_of(function.expr, *function.variables)
+        return None if zero is None else zero._eval_evalf(bits)
+
+
+def _zero_of(poly: Expression, t: Expression) -> Expression | None:
+    """The least one between 0 and 1, if there is one. The coefficients are numbers."""
+    numbers = (x if x.is_Rational else x.evalf(_DIGITS) for x in sympy.Poly(poly, t).all_coeffs())
+    zeros = sympy.real_roots(sympy.Poly([*map(sympy.Rational, numbers)], t))
+    return next((zero for zero in zeros if 0 <= zero <= 1), None)
 
 
 def map_of(inner: Model, outer: Model, proof: Nesting) -> Mapping[str, Expression]:
@@ -44,9 +61,7 @@ def twins_of(twin: Twin) -> tuple[dict[str, Expression], dict[str, Expression]]:
 
     if twin.root:
         values[SPARE] = t = sympy.Dummy()
-        values[SPARE] = next(
-            z for z in sympy.real_roots(sympy.Poly(value(twin.root), t)) if 0 <= z <= 1
-        )
+        values[SPARE] = _zero_of(value(twin.root), t)
     return first, first | {x: value(a) / value(b) for x, (a, b) in twin.images.items()}
 
 
@@ -55,24 +70,24 @@ def _by_cases(proof: Map | Cases[Map]) -> dict[str, Expression]:
         above, below = _by_cases(proof.above), _by_cases(proof.below)
         condition = expression(proof.by) >= 0
         return {x: sympy.Piecewise((above[x], condition), (below[x], True)) for x in above}
-    root = proof.root and _root(proof.root)
+    spare = proof.root and _root(proof.root)
     return {
-        x: expression(image, lambda name: root if name == SPARE else named(name))
+        x: expression(image, lambda name: spare if name == SPARE else named(name))
         for x, image in proof.images.items()
     }
 
 
-def _root(root: Root) -> Expression:
+def _root(proof: Root) -> Expression:
     """The polynomial rises through this zero, which settles the sign of a square root."""
-    ring = Ring([SPARE, *variables_of(root.polynomial)], Budget(float("inf")))
-    powers = ring.coefficients(ring.of(root.polynomial), SPARE)
+    ring = Ring([SPARE, *variables_of(proof.polynomial)], Budget(float("inf")))
+    powers = ring.coefficients(ring.of(proof.polynomial), SPARE)
     if len(powers) == 3:
         c, b, a = powers
         slope, radicand, curve = (expression(ring.plain(x)) for x in (b, b * b - 4 * a * c, a))
         return (sympy.sqrt(radicand) - slope) / (2 * curve)
     t = sympy.Dummy("t")
     poly = sympy.Add(*(expression(ring.plain(c)) * t**k for k, c in enumerate(powers) if c))
-    return ROOT(sympy.Lambda(t, poly))
+    return root(sympy.Lambda(t, poly))
 
 
 def _share(inner: Model, order: list[int], ratio: Ratio) -> Expression:

@@ -39,13 +39,13 @@ _UNKNOWN_LETTER = (
 
 
 def _equation(equation: Equation, notation: Notation) -> str:
-    left, sign, right = equation
+    left, sign, right, primed = equation
     math = isinstance(notation, MathNotation)
     if isinstance(left, Label):
         names = ", ".join(map(notation.name, left.names))
         text = f"{left.latex if math else left.text}{names and f'({names})'}"
     else:
-        text = notation(left)
+        text = f"{notation(left)}'" if primed else notation(left)
     relation = r"\ge" if math and sign == ">=" else sign
     return f"{text} {relation} {notation(right)}"
 

@@ -36,6 +36,8 @@ class Equation(NamedTuple):
     """An expression or a label."""
     sign: Literal["=", ">="]
     right: Any
+    primed: bool = False
+    """Whether the left side is another model's parameter, of a name that the right may use."""
 
 
 Item: TypeAlias = str | Equation
@@ -148,7 +150,9 @@ def _fisher(formulas: Formulas, plain: Notation, on_screen: bool) -> Iterator[It
         yield "It is long: write a .tex or .md file, or see the JSON output or `fisher` in Python."
         return
     yield from entries
-    if len(names) > 1:
+    if not entries:
+        yield "It is 0." if names else "The model has no parameters."
+    elif len(names) > 1:
         yield "The matrix is symmetric, and any other entries are 0."
 
 
@@ -182,7 +186,8 @@ def _nesting(found: NestingTest, formulas: Formulas) -> Iterator[Item | None]:
         yield f"{claim} ({answer.evidence}){reasons and ': ' + reasons}."
         return
     yield f"{claim} ({answer.evidence}). The parameters of the second, in those of the first:"
-    yield from (Equation(formulas.symbol(x), "=", value) for x, value in answer.map.items())
+    for name, value in answer.map.items():
+        yield Equation(formulas.symbol(name), "=", value, primed=name in inner.parameters)
 
 
 def row(formulas: Formulas) -> Row:
