@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from fractions import Fraction
 
 from mptalg import api
 from mptalg.api.reports import Exhibit, Row, cell_text, studies
 from mptalg.cli import output
 
-MOST_IN_DETAIL = studies.MOST_IN_DETAIL
 _STYLE = studies.Style(cell_text, lambda p: f"= {cell_text(p)}")
 
 
@@ -28,25 +26,12 @@ def fits(fitted: api.Fits, rows: Iterable[Row], brief: bool) -> None:
     """`brief` gives each data set one line."""
     if brief:
         _show(studies.overview(page, _STYLE) for page in output.pages(rows))
-        output.note("standard errors and intervals come with --long, --json, -o FILE or --pool")
+        output.note("standard errors and intervals come with --long, --json, -o FILE.csv or --pool")
     else:
         results(rows)
     if len(fitted) > 1:
         output.say("")
-        output.show(_summary(fitted))
-
-
-def _summary(fitted: api.Fits) -> Exhibit:
-    total, bound = fitted.summary(), fitted.model.constraints.bound_names
-    caption = (
-        f"Summed over {total.datasets:,} data sets: G² = {cell_text(total.g2)}, df = {total.df}"
-    )
-    if total.method:
-        caption += f", p = {cell_text(total.p)} ({total.method})"
-    rows = (
-        row for row in total.rows() if not isinstance(bound.get(row["parameter"]), str | Fraction)
-    )
-    return Exhibit.of(rows, caption, total.notes)
+        results(fitted.summary().printed_rows())
 
 
 def comparison(result: api.Comparison, rows: Iterable[Row]) -> None:

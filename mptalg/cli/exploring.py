@@ -79,7 +79,7 @@ def survey(
 
 @command
 def search(
-    data: o.DataFile,
+    source: o.DataFile,
     *,
     start: Annotated[Path | None, Option(help="A model file to start a local search from.")] = None,
     choice: o.Choice,
@@ -99,6 +99,7 @@ def search(
     force: o.Force = False,
 ) -> None:
     """Find the tree structures that NML or FIA prefers for the summed counts."""
+    data = source.path
     if not start and choice != o.Choice():
         raise MptError("--model, --where and --restrictions apply to the model of --start")
     program = out if out and out.suffix.lower() == ".mpt" else None

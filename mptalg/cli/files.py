@@ -75,8 +75,9 @@ def _show_examples(rows: Iterable[Row]) -> None:
 
 @command
 def counts(
-    file: o.File, data: o.DataFile, *, choice: o.Choice, table: o.Table, report: o.Report
+    file: o.File, source: o.DataFile, *, choice: o.Choice, table: o.Table, report: o.Report
 ) -> None:
     """Show or write a table of counts as it is understood."""
+    data = source.path
     model = next(iter(choice.models_for(file, data, table).values()))
     report.emit(api.counts(model, data, **table.keywords))

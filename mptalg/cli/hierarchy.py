@@ -30,7 +30,7 @@ class Rows(StrEnum):
 @command
 def traits(
     file: o.File,
-    data: o.DataFile,
+    source: o.DataFile,
     *,
     choice: o.Choice,
     predict: Annotated[
@@ -62,6 +62,7 @@ def traits(
     report: o.Report,
 ) -> None:
     """Fit the hierarchical latent-trait model, in which persons differ."""
+    data = source.path
     if target:
         check_figure(target)
     result = api.traits(

@@ -9,7 +9,7 @@ import attrs
 from typer import Argument, Option
 
 from mptalg import api
-from mptalg.api.reports import Row, check_report, json_lines, lengthened
+from mptalg.api.reports import Row, check_report, is_for_print, json_lines, lengthened
 from mptalg.cli import output
 from mptalg.errors import MptError
 
@@ -19,7 +19,6 @@ File = Annotated[
     Path, Argument(help="A model file: .mpt, .eqn, .model, .txt or .bmpt.", show_default=False)
 ]
 Files = Annotated[list[Path], Argument(help="Model files.", show_default=False)]
-DataFile = Annotated[Path, Argument(help=_COUNTS, show_default=False)]
 DataOption = Annotated[Path | None, Option("--data", help=_COUNTS)]
 N = Annotated[
     str | None,
@@ -58,6 +57,22 @@ Tries = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print a JSON list of rows.")]
+
+
+@attrs.frozen
+class DataFile:
+    """Counts as an argument, or with --data as in the commands that take several model files."""
+
+    data: Annotated[Path | None, Argument(help=_COUNTS, show_default=False)] = None
+    data_option: Annotated[Path | None, Option("--data", help="The same as the argument.")] = None
+
+    @property
+    def path(self) -> Path:
+        if self.data and self.data_option:
+            raise MptError("the counts are given twice", help="leave out --data")
+        if (path := self.data or self.data_option) is None:
+            raise MptError("the counts are missing", help="name their file, or give --data FILE")
+        return path
 
 
 @attrs.frozen
@@ -229,16 +244,24 @@ class Report:
     def readable(self) -> bool:
         return not (self.as_json or self.out)
 
+    @property
+    def for_print(self) -> bool:
+        return self.out is not None and is_for_print(self.out)
+
     def emit(
-        self, *groups: Iterable[Row], show: Callable[[Iterable[Row]], None] = output.table
+        self,
+        *groups: Iterable[Row],
+        show: Callable[[Iterable[Row]], None] = output.table,
+        end: Iterable[Iterable[Row]] = (),
     ) -> None:
-        """`show` prints a group for people."""
+        """`show` prints a group for people. `end` has, for each group, rows for the file alone."""
         if self.long:
             groups = tuple(map(lengthened, groups))
         if self.out and self.as_json:
             groups = tuple(map(list, groups))
         if self.out:
-            api.report(self.out, *map(iter, groups))
+            pairs = itertools.zip_longest(groups, end, fillvalue=())
+            api.report(self.out, *itertools.starmap(itertools.chain, pairs))
         if self.as_json:
             for line in json_lines(itertools.chain(*groups)):
                 output.say(line, end="")

@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from mptalg import api
+from mptalg.api.reports import MOST_IN_DETAIL
 from mptalg.cli import display
 from mptalg.cli import options as o
 from mptalg.cli.program import command
@@ -13,7 +14,7 @@ from mptalg.cli.program import command
 @command
 def fit(
     file: o.File,
-    data: o.DataFile,
+    source: o.DataFile,
     *,
     choice: o.Choice,
     intervals: Annotated[bool, Option(help="Compute intervals where they are shown.")] = True,
@@ -30,6 +31,7 @@ def fit(
     report: o.Report,
 ) -> None:
     """Fit each model to each row of counts by maximum likelihood."""
+    data = source.path
     models = choice.models_for(file, data, table).values()
     if resampling.bootstrap is None and not resampling.nonparametric:
         fits = [
@@ -57,12 +59,16 @@ def fit(
             ]
         fits, groups = [one.fits for one in results], [one.rows(covariance) for one in results]
     pending, brief = iter(fits), _is_brief(fits, covariance, report)
-    report.emit(*groups, show=lambda rows: display.fits(next(pending), rows, brief))
+    if report.for_print and len(fits[0]) > 1:
+        closing = [one.summary().printed_rows() for one in fits]
+    else:
+        closing = []
+    report.emit(*groups, show=lambda rows: display.fits(next(pending), rows, brief), end=closing)
 
 
 def _is_brief(fits: list[api.Fits], covariance: bool, report: o.Report) -> bool:
     """Whether each data set gets only a line, without errors and intervals."""
-    many = len(fits[0]) > display.MOST_IN_DETAIL
+    many = len(fits[0]) > MOST_IN_DETAIL
     return many and report.readable and not (covariance or report.long)
 
 

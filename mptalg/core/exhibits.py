@@ -189,6 +189,7 @@ def wrapped(text: str, width: int | None) -> str:
     if width is None:
         return printable(text)
     glued = printable(text).replace(" = ", "\0=\0").replace(" < ", "\0<\0")
+    glued = glued.replace("ln L", "ln\0L")
     return "\n  ".join(_broken(glued, width - GAP) if len(glued) > width else [glued]).replace(
         "\0", " "
     )

@@ -16,6 +16,8 @@ from mptalg.errors import MptError, printable
 
 Row: TypeAlias = dict[str, Any]
 
+MOST_IN_DETAIL = 3
+"""With more data sets, a table of estimates for each would no longer fit a screen or a page."""
 _SHOWN = 20
 """Rows of a result at a prompt."""
 _DETAILS = ("standard_errors", "expected", "heterogeneity")
@@ -121,6 +123,10 @@ class Tabular:
 
     def rows(self) -> Iterator[Row]:
         raise NotImplementedError
+
+    def printed_rows(self, long: bool = False) -> Iterator[Row]:
+        """The rows behind its tables for people. `long` says that they will be lengthened."""
+        return self.rows()
 
     def to_pandas(self, long: bool = False, **options: Any) -> Any:
         """`long` gives a row for each parameter, and `options` go to `rows`."""

@@ -15,7 +15,7 @@ from mptalg.core.checks import check_samples
 from mptalg.core.counts import Data
 from mptalg.core.model import Model
 from mptalg.core.notation import meaning_text
-from mptalg.core.results import Row, Tabular
+from mptalg.core.results import MOST_IN_DETAIL, Row, Tabular
 from mptalg.errors import listing
 from mptalg.inference import sparse, tangents
 from mptalg.inference.estimates import Estimates
@@ -146,6 +146,11 @@ class Fits(Estimates, Tabular):
                 "converged": bool(self.converged[k]),
                 "notes": self.notes[k] + (self._interval_notes(k) if intervals else ()),
             }
+
+    def printed_rows(self, long: bool = False) -> Iterator[Row]:
+        yield from self.rows(intervals=long or len(self) <= MOST_IN_DETAIL)
+        if len(self) > 1:
+            yield from self.summary().printed_rows()
 
     def summary(self) -> Summary:
         """The summed G² with its df and p, and the mean and spread of each estimate."""

@@ -94,7 +94,7 @@ class Persons:
             lone = (self.per_tree == 1).any()
             return ("in trees with only one person, the trials are the units",) if lone else ()
         if self.wanted == "trial" and self.heterogeneity.p <= _LEVEL:
-            return ("the persons differ, so with trials as the units, p and errors are too small",)
+            return ("the persons differ, so with trials as the units, p and errors can be far off",)
         if self.wanted == "person" and self.heterogeneity.p > _LEVEL and self.sizes.max() > 1:
             return (
                 f"a group has only {self.per_tree[self.per_tree > 1].min()} persons, and they are "

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Iterator, Mapping
+from fractions import Fraction
 
 import attrs
 import numpy as np
@@ -39,11 +40,18 @@ class Summary(Tabular):
     determined: Mapping[str, int]
     """The number of data sets that give a finite estimate. The others are left out."""
     notes: tuple[str, ...]
+    aliases: frozenset[str] = frozenset()
+    """The names that only repeat a parameter or have a fixed value."""
 
     def rows(self) -> Iterator[Row]:
         for name, mean in self.mean.items():
             count = self.determined[name]
             yield {"parameter": name, "mean": mean, "sd": self.sd[name], "datasets": count}
+
+    def printed_rows(self, long: bool = False) -> Iterator[Row]:
+        keys = "model", "datasets", "g2", "df", "p", "method", "notes"
+        summed = {key: getattr(self, key) for key in keys}
+        return ({**x, "summed": summed} for x in self.rows() if x["parameter"] not in self.aliases)
 
     def __repr__(self) -> str:
         figures = f"G² = {cell_text(self.g2)}, df = {self.df}, p = {cell_text(self.p)}"
@@ -63,9 +71,10 @@ def summary(fits: Estimates, p: Floats, held: Flags) -> Summary:
     total_p, method, notes = _joint_p(fits, p, held)
     g2, df = float(fits.g2.sum()), int(fits.df.sum())
     plain = float(sparse.chi_square_tail(np.array(g2), df)) if df else math.nan
-    return Summary(
-        fits.model.name, len(fits), g2, df, total_p, method, plain, mean, sd, determined, notes
-    )
+    bound = fits.model.constraints.bound_names
+    aliases = frozenset(x for x, meaning in bound.items() if isinstance(meaning, str | Fraction))
+    figures = g2, df, total_p, method, plain
+    return Summary(fits.model.name, len(fits), *figures, mean, sd, determined, notes, aliases)
 
 
 def _joint_p(fits: Estimates, p: Floats, held: Flags) -> tuple[float, str | None, tuple[str, ...]]:

@@ -25,6 +25,8 @@ class ReportFormat(NamedTuple):
     write: Callable[[Iterable[Row], Sequence[str]], Iterable[str] | bytes]
     """From rows and the names of all their columns."""
     stream: Stream | None = None
+    for_print: bool = False
+    """Whether it holds tables for people, and not only values."""
 
 
 FORMATS: Mapping[str, ReportFormat] = {
@@ -35,9 +37,9 @@ FORMATS: Mapping[str, ReportFormat] = {
         json_rows.write_json,
         Stream(json_rows.json_lines, json_rows.complete_json, json_rows.read_json),
     ),
-    ".md": ReportFormat(markdown.write_markdown),
-    ".tex": ReportFormat(latex.write_latex),
-    ".xlsx": ReportFormat(workbook.write_workbook),
+    ".md": ReportFormat(markdown.write_markdown, for_print=True),
+    ".tex": ReportFormat(latex.write_latex, for_print=True),
+    ".xlsx": ReportFormat(workbook.write_workbook, for_print=True),
 }
 
 

@@ -7,11 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mptalg.core.exhibits import Exhibit, Interval, Small, is_missing
-from mptalg.core.results import Row, exhibit, is_alias
+from mptalg.core.results import MOST_IN_DETAIL, Row, exhibit, is_alias
 from mptalg.errors import plural
-
-MOST_IN_DETAIL = 3
-"""With more data sets, a table of estimates for each would no longer fit a screen or a page."""
 
 
 class Style(NamedTuple):
@@ -35,12 +32,18 @@ def is_study(row: Row) -> bool:
     return _kind(row) is not _plain
 
 
+def is_summary(row: Row) -> bool:
+    """Whether it sums up other rows, and so has no place among them."""
+    return _kind(row) is _summaries
+
+
 def _kind(row: Row) -> Callable[[Sequence[Row], Style], Iterator[Exhibit]]:
     kinds = {
         ("estimates", "g2"): _fits,
         ("against", "delta_g2"): _tests,
         ("best", "aic"): _choices,
         ("estimate", "constraint"): _long,
+        ("summed", "mean"): _summaries,
     }
     return next((kind for keys, kind in kinds.items() if row.keys() >= set(keys)), _plain)
 
@@ -59,6 +62,23 @@ def _fits(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
             yield _fit(row, style, alone=len(own) == 1)
             if "covariance" in row:
                 yield _covariance(row)
+
+
+def _summaries(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
+    for _, group in itertools.groupby(rows, lambda row: row["summed"]["model"]):
+        own = list(group)
+        total = own[0]["summed"]
+        caption = f"Summed over {total['datasets']:,} data sets: "
+        caption += f"G² = {style.number(total['g2'])}, df = {total['df']}"
+        caption += f", {_p_text(total, style)}" if total["method"] else ""
+        remarks = list(total["notes"])
+        if style.for_print:
+            remarks.insert(0, caption)
+            caption = (
+                f"Means and standard deviations of the estimates of the model {total['model']}"
+            )
+        lines = (_picked(row, "parameter", "mean", "sd", "datasets") for row in own)
+        yield Exhibit.of(lines, caption, remarks)
 
 
 def _covariance(row: Row) -> Exhibit:
@@ -225,6 +245,8 @@ def _picked(row: Row, *keys: str) -> Row:
 def data_set(row: Row) -> str:
     known = {key: x for key, x in row.get("columns", {}).items() if x is not None and x != ""}
     columns = ", ".join(f"{key} {value}" for key, value in known.items())
+    if list(known.values()) == [row["dataset"]]:
+        return columns
     return f"data set {row['dataset']} ({columns})" if columns else f"data set {row['dataset']}"
 
 

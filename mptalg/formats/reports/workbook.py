@@ -36,7 +36,7 @@ def write_workbook(rows: Iterable[Row], names: Sequence[str]) -> bytes:
         for k, exhibit in enumerate(print_style.printed(rows), 1):
             _table(book.create_sheet(f"Table {k}"), exhibit)
     # Under their plain names, so that a table of counts can be read again.
-    cells = list(map(flat, rows))
+    cells = [flat(row) for row in rows if not studies.is_summary(row)]
     columns = [_Column(name, [row.get(name) for row in cells]) for name in names]
     _fill(book.create_sheet("Values"), columns)
     book.save(content := io.BytesIO())

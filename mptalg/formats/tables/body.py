@@ -112,7 +112,7 @@ class Body:
     def check_counts(self, columns: Sequence[int], valid: Flags, used: Flags) -> None:
         """Refuse the first cell in use that is no count, or that could be two."""
         for row, k in np.argwhere(used & ~valid)[:1].tolist():
-            raise self.error(row, *cells.why_no_count(self.text(row, columns[k])), columns[k])
+            raise self._no_count(row, columns[k], columns)
         for column in columns:
             if (last := self.grid.merged.get(column, 0)) > self.grid.numbers[self.start]:
                 row = int(np.searchsorted(self.grid.numbers, last)) - self.start
@@ -122,6 +122,25 @@ class Body:
         marks = [","] if self.grid.decimal_point else [",", "."]
         if any(mark in text for text in self.grid.texts for mark in marks):
             self._check_marks(columns, used, marks)
+
+    def _no_count(self, row: int, column: int, columns: Sequence[int]) -> MptError:
+        cell, others = self.text(row, column), [self.text(row, k) for k in columns]
+        cause, remedy = cells.why_no_count(cell)
+        worded = cell not in cells.MISSING and cell != cells.UNCOMPUTED
+        if any(map(cells.is_number, others)) or cell == cells.UNCOMPUTED:
+            return self.error(row, cause, remedy, column)
+        if worded and row == 0 and len(self) > 1 and any(self.names):
+            cause += ": this row under the header seems to hold units or descriptions"
+        elif len(columns) > 1:
+            cause += ", and this row has no counts at all"
+        else:
+            return self.error(row, cause, remedy, column)
+        return self.error(row, cause, f"remove it, or {self.how_to_skip(row, column)}", column)
+
+    def how_to_skip(self, row: int, column: int) -> str:
+        cell = self.text(row, column)
+        name = self.names[column] or column + 1
+        return f'leave such rows out with --select "{name} != {cell or "NA"}"'
 
     def _check_marks(self, columns: Sequence[int], used: Flags, marks: Sequence[str]) -> None:
         """1,234 is a decimal only if another count shows that the table writes decimals so."""

@@ -213,7 +213,9 @@ def _design(data: Data, factor: Factor) -> str:
     several = int(np.count_nonzero(present.sum(axis=1) > 1))
     if not several:
         return f"conditions by `{factor.column}`, between persons ({shown})"
+    who = plural(len(present), "person")
+    who = who if several == len(present) else f"{several:,} of {who}"
     return (
-        f"conditions by `{factor.column}` ({shown}), within {plural(several, 'person')}; "
+        f"conditions by `{factor.column}` ({shown}), within {who}; "
         f"if `{data.person}` starts anew in each, say --id {factor.column},{data.person}"
     )

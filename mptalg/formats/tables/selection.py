@@ -18,6 +18,8 @@ from mptalg.formats.tables.spellings import person_key
 
 DATASET = "dataset"
 """Stands for the number of a data set."""
+_ANY_MISSING = "NA"
+"""Stands for every spelling of a missing value, and for an empty cell."""
 _CONDITION = re.compile(r"\s*(\S.*?)\s*(==?|!=|<=?|>=?)\s*([^\s=<>].*?)\s*")
 _ORDERS: Mapping[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
@@ -60,7 +62,7 @@ class Condition(NamedTuple):
         return set(cells) - equal if self.sign == "!=" else equal
 
     def _equal(self, value: str, cells: Collection[str]) -> list[str]:
-        if value in cells:
+        if value in cells and value != _ANY_MISSING:
             return [value]
         if value in MISSING:
             return [cell for cell in cells if cell in MISSING]

@@ -169,6 +169,8 @@ class LabelledEntries:
         owner = f"tree `{tree}`" if self.trees_named else "the model"
         message = f"{owner} has no category `{label}`" if label else "the cell is empty"
         remedy = suggestion(label, model.labels, "categories")
+        if label in MISSING:
+            remedy = f"if the response is missing, {body.how_to_skip(row, column)}"
         return body.grid.error(body.start + row, message, remedy, column)
 
 
