@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 
 import mptalg
-from mptalg.inference import planning, rejection
+from mptalg.inference import rejection
+from mptalg.inference.recovery import uniform_points
 from mptalg.numeric.fit.optimum import Likelihood
 from tests.models import binomials, multinomial
 
@@ -90,7 +91,7 @@ def test_recovery_draws_uniformly_under_any_order(order):
     inside = ((cube >= region.low) & (cube <= region.high)).all(axis=1)
     for lower, higher in region.edges:
         inside &= cube[:, lower] < cube[:, higher]
-    drawn = planning.uniform_points(region, 5000, rng)
+    drawn = uniform_points(region, 5000, rng)
     for ours, theirs in itertools.zip_longest(drawn.T, cube[inside].T):
         assert stats.ks_2samp(ours, theirs).pvalue > 1e-3
 

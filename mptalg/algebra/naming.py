@@ -77,6 +77,16 @@ def choose(weights: str | Sequence[Operand], outcomes: Sequence[Model]) -> Model
     return assemble(_lottery(constants, [[outcome] for outcome in outcomes]))
 
 
+def saturated(model: Model) -> Model:
+    """The model with the same trees and categories that can give them any probabilities."""
+    trees = []
+    for k, (name, labels) in enumerate(model.layout.items(), 1):
+        forks = (Fork(f"p{k}_{j}") for j in range(1, len(labels)))
+        nodes = [x for pair in zip(forks, map(Leaf, labels)) for x in pair]
+        trees.append(Tree(name, (*nodes, Leaf(labels[-1]))))
+    return Model(tuple(trees), model.labels, name="saturated")
+
+
 def pool(model: Model, n: Sizes) -> Model:
     """One tree that enters tree k with probability N_k/N. Repeated labels get their tree's name."""
     sizes = model.sizes(n)

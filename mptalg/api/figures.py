@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from mptalg.analysis import curves
-from mptalg.api import session
+from mptalg.api import session, studies
 from mptalg.api.data import refuse_without_counts
 from mptalg.api.measures import required_sizes
 from mptalg.api.model import Model, Models, Paths, Texts, listed
-from mptalg.api.studies import fit
+from mptalg.api.planning import planned_study
 from mptalg.core.checks import check_choice, check_samples
+from mptalg.core.exact import Point
 from mptalg.core.model import Sizes
 from mptalg.core.results import Row, Table
 from mptalg.core.signatures import checks_arguments
@@ -22,6 +23,7 @@ from mptalg.formats.files import Location, write_files
 from mptalg.formats.reports.registry import FORMATS as REPORT_FORMATS
 from mptalg.formats.reports.rows import read_rows, write_rows
 from mptalg.formats.tables.options import TableOptions
+from mptalg.inference import planning
 from mptalg.inference.fitting import Fits
 from mptalg.plots import canvas, charts, estimates, trees
 
@@ -31,7 +33,11 @@ if TYPE_CHECKING:
 _AS_TEXT = {".tex": trees.as_tikz, ".tikz": trees.as_tikz, ".txt": trees.as_text}
 _OF_FITS = {"fit": charts.observed_and_expected, "estimates": estimates.chart}
 SURVEY_KINDS = charts.SURVEY_KINDS
-_CURVES = ("size", "design")
+_CURVES = ("size", "design", "power")
+# Without sizes, a curve of power ends here, where it has all but flattened.
+_HIGH_POWER = 0.95
+# Studies for each point: their error of at most 0.011 hardly shows in a figure.
+_STUDIES = 2048
 KINDS = (*_CURVES, *_OF_FITS, *SURVEY_KINDS)
 
 
@@ -70,6 +76,10 @@ def plot(
     n: Sizes | None = None,
     vary: str | None = None,
     measures: Texts = ("fia",),
+    null: Texts = (),
+    at: Point | None = None,
+    alpha: float = 0.05,
+    fit: bool = False,
     points: int = 10,
     tol: float | None = None,
     seed: int = 0,
@@ -79,6 +89,7 @@ def plot(
     """Any of the figures below by its kind, of models or of a survey's rows or files.
 
     "size" needs `n`, "design" also the tree to `vary`, and "fit" and "estimates" need `counts`.
+    "power" takes the models and `null` of `test`, and `at`, `alpha` and `fit` as `power` does.
     A curve is written as numbers to a path that names a format of tables, such as .csv.
     """
     check_choice(kind, KINDS, "kind of figure")
@@ -89,13 +100,25 @@ def plot(
             numbers, path = target, None
         else:
             canvas.format_of(target)
+    if kind != "power" and (null or at or fit):
+        raise MptError("--null, --at and --fit are for `plot power`", help="leave them out")
     if kind in SURVEY_KINDS:
         return Plot(plot_survey(subject, kind, path))
     models = listed(subject)
     if kind in _OF_FITS:
         if counts is None:
             raise MptError(f"`plot {kind}` needs counts", help="give them with --data FILE")
-        return Plot(canvas.save(_OF_FITS[kind]([fit(m, counts, **table) for m in models]), path))
+        return Plot(
+            canvas.save(_OF_FITS[kind]([studies.fit(m, counts, **table) for m in models]), path)
+        )
+    if kind == "power":
+        check_samples(points, "points")
+        pair = studies.hypotheses(models, null, counts=counts, **table)
+        study, given = planned_study(*pair, at, alpha, _STUDIES, seed, fit, counts, table)
+        powers = _powers(study, n, given, points)
+        if numbers is not None:
+            write_rows([powers], numbers)
+        return Plot(canvas.save(charts.power(powers), path), powers)
     refuse_without_counts(table)
     sizes = required_sizes(n)
     if not all(any(model.sizes(sizes)) for model in models):
@@ -115,6 +138,17 @@ def plot(
     if numbers is not None:
         write_rows([drawn], numbers)
     return Plot(canvas.save(charts.curves(drawn, vary), path), drawn, curves.crossovers(drawn))
+
+
+def _powers(study: planning.Study, n: Sizes | None, pilot: Sizes | None, points: int) -> Table:
+    if n is None:
+        n = planning.sample_size(study, _HIGH_POWER, 1 if pilot is None else pilot).n
+    return Table(
+        [
+            {"model": study.restricted.name, "against": study.against.name, **found.row()}
+            for found in planning.curve(study, n, points)
+        ]
+    )
 
 
 @checks_arguments

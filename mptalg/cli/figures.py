@@ -10,7 +10,7 @@ from mptalg.api.figures import SURVEY_KINDS
 from mptalg.cli import options as o
 from mptalg.cli import output
 from mptalg.cli.program import command
-from mptalg.cli.values import sizes_of
+from mptalg.cli.values import point_of, sizes_of
 from mptalg.errors import printable
 
 
@@ -36,7 +36,7 @@ def plot(
     kind: Annotated[
         str,
         Argument(
-            help="size, design, fit or estimates for models; patterns, "
+            help="size, design, power, fit or estimates for models; patterns, "
             "sorted, histogram or tradeoff for a survey.",
             show_default=False,
         ),
@@ -60,13 +60,17 @@ def plot(
         Option(metavar="TREE", help="For design: the tree whose share of the sample varies."),
     ] = None,
     measures: o.Measures,
+    null: o.Null = None,
+    at: o.At = None,
+    alpha: o.Alpha = 0.05,
+    fit: o.OfFit = False,
     data: o.DataOption = None,
     choice: o.Choice,
     tol: o.Tol = None,
     seed: o.Seed = 0,
     table: o.Table,
 ) -> None:
-    """Plot complexity, a fit, estimates or a survey."""
+    """Plot complexity, power, a fit, estimates or a survey."""
     drawn = api.plot(
         kind,
         files if kind in SURVEY_KINDS else choice.models_for(files, data, table),
@@ -74,6 +78,10 @@ def plot(
         n=sizes_of(n),
         vary=vary,
         measures=measures.names or "fia",
+        null=null or (),
+        at=point_of(at),
+        alpha=alpha,
+        fit=fit,
         tol=tol,
         seed=seed,
         counts=data,

@@ -35,6 +35,10 @@ Null = Annotated[
     list[str] | None,
     Option("--null", metavar="TEXT", help='The hypothesis to test, as constraints: "r1 = r2".'),
 ]
+Alpha = Annotated[float, Option(help="The level of the test.")]
+OfFit = Annotated[
+    bool, Option("--fit", help="The power of the restricted model's test of fit, by G².")
+]
 Derive = Annotated[
     list[str] | None,
     Option(metavar="TEXT", help='A function of the parameters, as "diff = a - b"; repeatable.'),

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import attrs
 from typer import Option
 
 from mptalg import api
@@ -65,7 +64,20 @@ def power(
         float | None,
         Option("--power", help="Find the smallest N with this power; --n gives the proportions."),
     ] = None,
-    alpha: Annotated[float, Option(help="The level of the test.")] = 0.05,
+    trials: Annotated[
+        str | None,
+        Option(
+            metavar="SIZES", help="Each person's trials in each tree; the answer is in persons."
+        ),
+    ] = None,
+    persons: Annotated[
+        int | None, Option(help="So many persons, with --trials each or like those of --data.")
+    ] = None,
+    split: Annotated[
+        bool, Option("--split", help="Share the total between the trees as is best for the test.")
+    ] = False,
+    fit: o.OfFit = False,
+    alpha: o.Alpha = 0.05,
     samples: Annotated[int | None, Option(help="The number of studies to simulate.")] = None,
     choice: o.Choice,
     seed: o.Seed = 0,
@@ -84,17 +96,22 @@ def power(
         samples,
         seed,
         power=wanted,
+        fit=fit,
+        trials=sizes_of(trials, "--trials"),
+        persons=persons,
+        split=split,
         counts=data,
         **table.keywords,
     )
-    names = {"model": restricted.name, "against": general.name}
-    report.emit([{**names, "total": sum(found.n), **attrs.asdict(found)}])
+    names = {"model": restricted.name, "against": "saturated" if fit else general.name}
+    report.emit([names | found.row()])
 
 
 @command
 def recovery(
     files: o.Files,
     *,
+    at: o.At = None,
     n: o.N = None,
     data: Pilot = None,
     samples: Annotated[int, Option(help="Data sets from each model.")] = 200,
@@ -106,5 +123,7 @@ def recovery(
     """How often each criterion picks each model, for data simulated from each."""
     models = choice.models_for(files, data, table)
     report.emit(
-        api.recovery(models, sizes_of(n), samples, seed=seed, counts=data, **table.keywords)
+        api.recovery(
+            models, sizes_of(n), samples, at=point_of(at), seed=seed, counts=data, **table.keywords
+        )
     )

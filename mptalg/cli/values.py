@@ -37,13 +37,13 @@ def _items(text: str, option: str, example: str) -> list[tuple[str | None, Fract
     return items
 
 
-def sizes_of(text: str | None) -> list[float] | dict[str, float] | None:
+def sizes_of(text: str | None, option: str = "--n") -> list[float] | dict[str, float] | None:
     if text is None:
         return None
-    items = _items(text, "--n", "--n 250,250,500 or --n old=100,new=50")
+    items = _items(text, option, f"{option} 250,250,500 or {option} old=100,new=50")
     if items[0][0] is None and any(re.fullmatch(r"0\d\d", piece) for piece in text.split(",")[1:]):
         raise MptError(
-            f"--n {text} looks like a number with a thousands separator",
+            f"{option} {text} looks like a number with a thousands separator",
             help="commas separate the trees: write 1000",
         )
     sizes = [(name, int(size) if size.denominator == 1 else float(size)) for name, size in items]

@@ -1,24 +1,24 @@
-"""Planning a study: power, the sample size for a power, and model recovery."""
+"""Planning a study: power, the sample size for a power, and the best split of the trials."""
 
 from __future__ import annotations
 
 import bisect
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
 
-from mptalg.core.alignment import alignment, distinctly_named
+from mptalg.algebra.naming import saturated
+from mptalg.core.alignment import alignment
 from mptalg.core.arrays import Floats
-from mptalg.core.checks import check_probability, check_samples, generator
+from mptalg.core.checks import check_probability, check_samples
 from mptalg.core.counts import Data, Unit
 from mptalg.core.exact import Point
 from mptalg.core.model import Model, Sizes
-from mptalg.core.results import Table
-from mptalg.errors import MptError, UnavailableError, suggestion
-from mptalg.inference.comparison import CRITERIA, compare
+from mptalg.core.results import Row
+from mptalg.errors import MptError, UnavailableError
 from mptalg.inference.persons import Persons, persons_behind
 from mptalg.inference.pilots import Planned
 from mptalg.inference.ratio import Ratio, require_nested
@@ -26,7 +26,6 @@ from mptalg.inference.rejection import Simulation
 from mptalg.inference.resampling import predictions
 from mptalg.inference.spread import Trees
 from mptalg.numeric.fit.optimum import Likelihood
-from mptalg.numeric.region import Region, above, placed
 
 # A G² per observation below this needs billions of observations to show.
 _NO_EFFECT = 1e-9
@@ -40,10 +39,10 @@ _MOST_FACTOR = 2
 _HOPELESS = 1e4
 # SciPy's noncentral chi-square gives NaN far beyond this, where the power is 1.
 _MOST_NONCENTRALITY = 1e6
+# Of an equal share. A tree without trials could leave parameters undetermined, and change the test.
+_LEAST_SHARE = 0.1
 # One person cannot show how persons vary.
 _FEWEST_PERSONS = 2
-# Gibbs sweeps for each squared parameter of a chain, which forgets its start by e in k²/π² sweeps.
-_SWEEPS = 2
 
 
 @attrs.frozen
@@ -62,9 +61,13 @@ class Power:
     method: str = "simulation"
     unit: Unit = "trial"
     persons: tuple[int, ...] | None = None
-    """If they are the units: how many of the pilot's kind give `n`, in each independent group."""
+    """How many of the pilot's kind give `n`, in each independent group; or how many with the
+    given trials, in every tree."""
     design_effect: float = 1.0
     """The variance of the effect among persons, over that among trials."""
+
+    def row(self) -> Row:
+        return {"total": sum(self.n), **attrs.asdict(self)}
 
 
 def _noncentral_power(noncentrality: float, df: int, alpha: float) -> float:
@@ -73,7 +76,13 @@ def _noncentral_power(noncentrality: float, df: int, alpha: float) -> float:
     return float(1 - chndtr(chdtri(df, alpha), df, min(noncentrality, _MOST_NONCENTRALITY)))
 
 
-class _Study:
+class Study:
+    """The test of `restricted`, on data from `general` with the values `at`.
+
+    With `fit` it is the test of fit, and otherwise that against `general`. `pilot` is one sum that
+    follows `general`. If its units are persons, so are those planned for.
+    """
+
     def __init__(
         self,
         restricted: Model,
@@ -83,12 +92,15 @@ class _Study:
         samples: int | None,
         seed: int,
         pilot: Data | None,
+        fit: bool = False,
     ) -> None:
         check_probability(alpha, "alpha")
         if samples is not None:
             check_samples(samples)
-        require_nested(restricted, general)
+        if not fit:
+            require_nested(restricted, general)
         self.restricted, self.general = restricted, general
+        self.against = saturated(general) if fit else general
         self.alpha, self.samples, self.seed = alpha, samples, seed
         self.truth = Likelihood(general)
         self.p = predictions(self.truth, at)
@@ -101,11 +113,11 @@ class _Study:
     def design_effect(self, expected: Ratio) -> float:
         return Planned(self.pilot, expected).effect.mean if self.pilot else 1.0
 
-    def expected(self, sizes: Sequence[int]) -> Ratio:
+    def expected(self, sizes: Sequence[float] | Floats) -> Ratio:
         """The fits to the expected counts."""
         data = Data.of(self.general, self.p * np.array(sizes)[self.truth.tree_of])
         return Ratio.of(
-            self.restricted, self.general, data.reordered(self.general, self.restricted)
+            self.restricted, self.against, data.reordered(self.general, self.restricted)
         )
 
     def power(self, sizes: tuple[int, ...]) -> Power:
@@ -121,7 +133,7 @@ class _Study:
         else:
             null_sizes = null.n[0].round().astype(int).tolist()
             simulation = Simulation(
-                null.likelihood, self.general, p, null.probabilities[0], null_sizes, self.alpha
+                null.likelihood, self.against, p, null.probabilities[0], null_sizes, self.alpha
             )
             rate = simulation.rate(self.samples, self.seed)
         return Power(
@@ -137,66 +149,109 @@ class _Study:
             design_effect=design_effect,
         )
 
+    def shares(self, n: Sizes) -> Floats:
+        weights = np.array(self.general.sizes(n), dtype=float)
+        if not weights.any():
+            raise MptError("at least one tree needs a share above 0")
+        return np.asarray(weights / weights.sum())
 
-def power(
-    restricted: Model,
-    general: Model,
-    at: Point,
-    n: Sizes,
-    alpha: float = 0.05,
-    samples: int | None = None,
-    seed: int = 0,
-    pilot: Data | None = None,
-) -> Power:
-    """The chance that ΔG² rejects `restricted` when `general` holds with the values `at`.
+    def at_total(self, total: int, shares: Floats) -> Power:
+        exact = total * shares
+        sizes = np.floor(exact).astype(int)
+        sizes[np.argsort(sizes - exact, kind="stable")[: total - sizes.sum()]] += 1
+        return self.power(tuple(sizes.tolist()))
 
-    `pilot` is one sum that follows `general`. If its units are persons, so are those planned for.
-    """
-    study = _Study(restricted, general, at, alpha, samples, seed, pilot)
-    return study.power(general.whole_sizes(n))
+    def at_persons(self, persons: int, trials: Sizes | None) -> Power:
+        """So many persons with these trials each or, in its smallest group, of the pilot's kind."""
+        if trials is not None:
+            found = self.power(tuple(persons * size for size in self.trials_of_each(trials)))
+            return attrs.evolve(found, persons=(persons,))
+        if not self.pilot:
+            raise MptError(
+                "the trials of each person are not known",
+                help="give them with --trials, or give --data with a row for each person",
+            )
+        if persons < _FEWEST_PERSONS:
+            raise MptError(f"a test among persons needs at least {_FEWEST_PERSONS} of them")
+        shares = self._as_general(self.pilot.sizes.sum(axis=0) / self.pilot.sizes.sum())
+        step = Planned(self.pilot, self.expected(shares * _MANY)).step()
+        return self.at_total(round(step * persons), shares)
+
+    def _as_general(self, by_tree: Floats) -> Floats:
+        """From the order of the restricted model's trees to that of the general one's."""
+        by_cell = by_tree[Likelihood(self.restricted).tree_of]
+        ordered = by_cell[alignment(self.restricted, self.general)]
+        return np.asarray(ordered[self.truth.tree_start[:-1]])
+
+    def trials_of_each(self, trials: Sizes) -> tuple[int, ...]:
+        self._refuse_pilot("--trials")
+        return self.general.whole_sizes(trials)
+
+    def _refuse_pilot(self, option: str) -> None:
+        if self.pilot:
+            raise MptError(
+                "the data show how persons differ only at their own numbers of trials",
+                help=f"leave out {option}, or take the persons to be alike with --unit trial",
+            )
+
+    def effect(self, shares: Floats) -> float:
+        """The noncentrality among trials, which grows in proportion to the total, for each one."""
+        effect = float(self.expected(shares * _MANY).inner.g2[0]) / _MANY
+        if effect < _NO_EFFECT:
+            raise UnavailableError(
+                f"no sample size is enough: these values satisfy `{self.restricted.name}`, "
+                "or so nearly that billions of observations would not show it",
+                help="give values that violate it",
+            )
+        return effect
+
+    def best_shares(self) -> Floats:
+        """The split between the trees that gives the largest noncentrality.
+
+        That is min over the null of Σ share × divergence of the tree. So it is concave in the
+        shares, and its gradient is the trees' divergences at the fitted null.
+        """
+        from scipy.optimize import minimize
+        from scipy.special import rel_entr
+
+        self._refuse_pilot("--split")
+        trees, order = len(self.general.layout), alignment(self.restricted, self.general)
+        equal = np.full(trees, 1 / trees)
+        scale = self.effect(equal)
+
+        def loss(shares: Floats) -> tuple[float, Floats]:
+            null = self.expected(shares * _MANY).inner.probabilities[0][order]
+            slopes = -2 * np.bincount(self.truth.tree_of, rel_entr(self.p, null)) / scale
+            return float(shares @ slopes), slopes
+
+        if not math.isfinite(scale) or not math.isfinite(loss(equal)[0]):
+            return equal
+        best = minimize(
+            loss,
+            equal,
+            jac=True,
+            method="SLSQP",
+            bounds=[(_LEAST_SHARE / trees, 1)] * trees,
+            constraints={"type": "eq", "fun": lambda shares: shares.sum() - 1},
+        )
+        if not best.success:
+            raise UnavailableError(
+                "the search for the best split did not converge", help="compare splits with --n"
+            )
+        return np.asarray(best.x / best.x.sum())
 
 
-def sample_size(
-    restricted: Model,
-    general: Model,
-    at: Point,
-    power: float = 0.8,
-    n: Sizes = 1,
-    alpha: float = 0.05,
-    samples: int | None = None,
-    seed: int = 0,
-    pilot: Data | None = None,
-) -> Power:
+def sample_size(study: Study, power: float, n: Sizes, per_person: bool = False) -> Power:
     """The smallest total N with this power, shared among the trees in the proportions of `n`.
 
-    Among persons, it grows by whole persons.
+    It grows by whole persons if they are the units, or if `n` is `per_person`.
     """
     check_probability(power, "the power")
-    study, weights = (
-        _Study(restricted, general, at, alpha, samples, seed, pilot),
-        np.array(general.sizes(n), dtype=float),
-    )
-    if not weights.any():
-        raise MptError("at least one tree needs a share above 0")
-
-    @functools.cache
-    def at_total(total: int) -> Power:
-        shares = total * weights / weights.sum()
-        sizes = np.floor(shares).astype(int)
-        sizes[np.argsort(sizes - shares, kind="stable")[: total - sizes.sum()]] += 1
-        return study.power(tuple(sizes.tolist()))
-
-    # The noncentrality grows in proportion to the total.
-    many = np.ceil(_MANY * weights / weights.sum()).astype(int)
-    expected = study.expected(many.tolist())
-    effect, df = float(expected.inner.g2[0]) / many.sum(), max(int(expected.df[0]), 1)
-    if effect < _NO_EFFECT:
-        raise UnavailableError(
-            f"no sample size is enough: these values satisfy `{restricted.name}`, "
-            "or so nearly that billions of observations would not show it",
-            help="give values that violate it",
-        )
-    effect /= study.design_effect(expected)
+    shares, alpha = study.shares(n), study.alpha
+    at_total = functools.cache(lambda total: study.at_total(total, shares))
+    expected = study.expected(shares * _MANY)
+    effect = study.effect(shares) / study.design_effect(expected)
+    df = max(int(expected.df[0]), 1)
 
     def approximate_total(wanted: float) -> int:
         totals = range(math.ceil(_MOST_NONCENTRALITY / min(effect, 1)))
@@ -208,6 +263,9 @@ def sample_size(
     # The approximation tends to be off by a constant factor, as for a one-sided test.
     factor = guess / approximate_total(at_total(guess).power)
     guess = math.ceil(guess * np.clip(factor, 1 / _MOST_FACTOR, _MOST_FACTOR))
+    if per_person:
+        alike = functools.cache(lambda persons: study.at_persons(persons, n))
+        return alike(_least_total(alike, power, math.ceil(guess / sum(study.trials_of_each(n)))))
     if not study.pilot:
         return at_total(_least_total(at_total, power, guess))
     step = Planned(study.pilot, expected).step()
@@ -216,6 +274,16 @@ def sample_size(
         return at_total(round(step * max(persons, _FEWEST_PERSONS)))
 
     return at_persons(_least_total(at_persons, power, math.ceil(guess / step)))
+
+
+def curve(study: Study, n: Sizes, points: int) -> list[Power]:
+    """The power at equally spaced fractions of `n`, or the nearest whole numbers of persons."""
+    total, shares = sum(study.general.whole_sizes(n)), study.shares(n)
+    step, least = 1.0, 1
+    if study.pilot:
+        step, least = Planned(study.pilot, study.expected(shares * _MANY)).step(), _FEWEST_PERSONS
+    steps = {max(round(total * k / points / step), least) for k in range(1, points + 1)}
+    return [study.at_total(round(step * count), shares) for count in sorted(steps)]
 
 
 def _least_total(at_total: Callable[[int], Power], target: float, guess: int) -> int:
@@ -237,68 +305,3 @@ def _least_total(at_total: Callable[[int], Power], target: float, guess: int) ->
         middle = (low + high) // 2
         low, high = (low, middle) if at_total(middle).power >= target else (middle, high)
     return high
-
-
-def uniform_points(region: Region, count: int, rng: np.random.Generator) -> Floats:
-    """Rows of θ, uniform over the constraints.
-
-    `place` is uniform only for orders that are forests with common bounds. Chains of Gibbs steps
-    that start from it, one for each row, make up for that.
-    """
-    theta = placed(region, rng.random((len(region.low), count)))
-    lower, higher = region.edges.T
-    ordered = np.unique(region.edges)
-    related = above(region).sum(axis=0) + above(region).sum(axis=1)
-    for _ in range(_SWEEPS * int(related.max(initial=0)) ** 2):
-        for s in ordered:
-            floor = theta[:, lower[higher == s]].max(axis=1, initial=region.low[s])
-            ceiling = theta[:, higher[lower == s]].min(axis=1, initial=region.high[s])
-            theta[:, s] = floor + (ceiling - floor) * rng.random(count)
-    return theta
-
-
-def recovery(
-    models: Sequence[Model],
-    n: Sizes,
-    samples: int = 200,
-    at: Mapping[str, Point] | None = None,
-    seed: int = 0,
-) -> Table:
-    """How often each criterion picks each model, for data from each. Ties are shared.
-
-    `at` gives parameter values by model name; other models draw theirs anew for each sample.
-    """
-    check_samples(samples)
-    models, rng, at = distinctly_named(models), generator(seed), at or {}
-    names, first = [model.name for model in models], Likelihood(models[0])
-    for name in at.keys() - set(names):
-        raise MptError(
-            f"`at` gives values by model, and there is no model `{name}`",
-            help=suggestion(name, names, "models"),
-        )
-    counts = []
-    for model in models:
-        own = Likelihood(model)
-        if model.name in at:
-            p = np.tile(predictions(own, at[model.name]), (samples, 1))
-        else:
-            p = own.probabilities(uniform_points(own.region, samples, rng))
-        counts.append(first.draw(p[:, alignment(model, models[0])], models[0].whole_sizes(n), rng))
-    result = compare(
-        models, Data.of(models[0], np.vstack(counts)), seed=seed, pooled=False, everything=True
-    )
-    entries = []
-    for criterion in CRITERIA:
-        best = result.scores[criterion].best()
-        credit = np.where(
-            best.any(axis=1, keepdims=True),
-            best / np.maximum(best.sum(axis=1, keepdims=True), 1),
-            np.nan,
-        )
-        for name, shares in zip(
-            names, credit.reshape(len(models), samples, -1).mean(axis=1).tolist()
-        ):
-            entries.append(
-                {"criterion": criterion, "source": name, "chose": dict(zip(names, shares))}
-            )
-    return Table(entries)

@@ -1,4 +1,4 @@
-"""Charts of complexity, of fits and of surveys."""
+"""Charts of complexity, of power, of fits and of surveys."""
 
 from __future__ import annotations
 
@@ -72,6 +72,28 @@ def curves(rows: Iterable[Row], varied_tree: str | None = None) -> Figure:
         ylabel=" and ".join(f"C_{x.upper()}" for x in measures) + " (nats)",
     )
     legend(figure, entries)
+    return figure
+
+
+@styled
+def power(rows: Iterable[Row]) -> Figure:
+    """Against the persons if they are the units, and otherwise against the trials."""
+    rows = list(rows)
+    first, figure = rows[0], new_figure(5.6, 4)
+    if first["persons"]:
+        sizes = [sum(row["persons"]) for row in rows]
+    else:
+        sizes = [row["total"] for row in rows]
+    axes = figure.add_subplot()
+    axes.plot(sizes, [row["power"] for row in rows], "o-", color=COLOURS[0], lw=1.3, ms=4)
+    axes.set(
+        xlabel="Persons in all groups" if first["persons"] else "Total sample size",
+        ylabel=f"Power at α = {first['alpha']:g}",
+        xlim=(0, None),
+        ylim=(0, 1.02),
+    )
+    axes.set_title(printable(f"{first['model']} against {first['against']}"), parse_math=False)
+    axes.grid(axis="y", color="0.92")
     return figure
 
 
