@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 import mptalg
 from mptalg import parse
 from mptalg import strategies as some
+from mptalg.core.notation import KEYWORDS
 from mptalg.language import parser
-from mptalg.language.syntax import KEYWORDS
 
 BAD = sorted(Path(__file__).with_name("bad").glob("*.mpt"))
 EXAMPLES = sorted(Path(__file__).parent.with_name("examples").glob("*.mpt"))

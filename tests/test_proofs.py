@@ -197,6 +197,15 @@ def test_check_names_where_identification_is_lost():
         assert deficient == (constraint in found.lost_on)
 
 
+@pytest.mark.parametrize("name", ["2a", "a-b", "where", "x y"])
+def test_cures_and_losses_can_follow_where(name):
+    model = parse(f"d ? X : `{name}` ? X : Y")
+    assert mptalg.check(model.where(mptalg.check(model).cure.constraints)).identified
+    model = parse(f"`{name}` ? X : g ? Y : Z")
+    (loss,) = mptalg.check(model).lost_on
+    assert not mptalg.check(model.where(loss)).identified
+
+
 def test_losses_are_named_in_each_of_many_conditions():
     trees = (
         f"tree old{k} = D{k} ? H : g{k} ? H : M  tree new{k} = D{k} ? C : g{k} ? F : C"

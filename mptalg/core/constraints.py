@@ -12,7 +12,7 @@ import attrs
 
 from mptalg.core import definitions
 from mptalg.core.formula import Formula, Meaning, composed, meaning_of, names_in, terms_of
-from mptalg.core.notation import meaning_text
+from mptalg.core.notation import meaning_text, quoted
 from mptalg.core.notation import number_text as number_text
 from mptalg.errors import MptError, Span, listing, located
 
@@ -341,4 +341,8 @@ def connected(groups: Iterable[Iterable[_Item]]) -> list[list[_Item]]:
 
 
 def relations_text(relations: Iterable[Relation]) -> str:
-    return ", ".join(f"{meaning_text(r.left)} {r.sign} {meaning_text(r.right)}" for r in relations)
+    """As they would follow `where`."""
+    return ", ".join(
+        f"{meaning_text(r.left, quoted)} {r.sign} {meaning_text(r.right, quoted)}"
+        for r in relations
+    )

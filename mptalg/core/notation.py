@@ -1,12 +1,25 @@
-"""Numbers and polynomials as users write them."""
+"""Names, numbers and polynomials as users write them."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from fractions import Fraction
 
 from mptalg.core.formula import Meaning, terms_of
 from mptalg.core.polynomial import Polynomial
+
+KEYWORDS = frozenset(
+    {"let", "model", "tree", "where", "equations", "params", "categories"}
+    | {"assert", "property", "given", "within", "and", "or", "not"}
+)
+_PLAIN = re.compile(r"[^\W\d]\w*")
+
+
+def quoted(name: str, always: bool = False) -> str:
+    if not always and _PLAIN.fullmatch(name) and name not in KEYWORDS:
+        return name
+    return f"`{name.replace('`', '``')}`"
 
 
 def number_text(value: Fraction | int) -> str:

@@ -9,9 +9,10 @@ from fractions import Fraction
 from mptalg.checking.cases import Values
 from mptalg.checking.features import Family, Point
 from mptalg.core.model import Model
+from mptalg.core.notation import quoted
 from mptalg.language import syntax
 from mptalg.language.evaluator import Module
-from mptalg.language.printer import expression_text, quoted
+from mptalg.language.printer import expression_text
 from mptalg.language.properties import needed_definitions
 
 

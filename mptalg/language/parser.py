@@ -16,10 +16,11 @@ from lark.common import LexerConf
 from lark.lexer import BasicLexer, LexerState
 
 from mptalg.core import limits
+from mptalg.core.notation import KEYWORDS
 from mptalg.errors import Source, Span
 from mptalg.language.builder import Builder, Misplaced
 from mptalg.language.mistakes import explain
-from mptalg.language.syntax import KEYWORDS, Chain, Expression, Program
+from mptalg.language.syntax import Chain, Expression, Program
 
 CONNECTIVES = frozenset({"for", "in", "if", "else", "implies", "of", "over"})
 

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Sequence
 
 from mptalg.algebra.compose import double_roles
 from mptalg.core.constraints import number_text
 from mptalg.core.formula import Meaning
 from mptalg.core.model import MAIN, Model, common_order, natural_labels
-from mptalg.core.notation import meaning_text
+from mptalg.core.notation import meaning_text, quoted
 from mptalg.core.notation import polynomial_text as polynomial_text
 from mptalg.core.tree import Fork, Leaf, Node, Nodes, subtree_ends
 from mptalg.errors import MptError
-from mptalg.language.syntax import KEYWORDS
 
 _WIDTH, _DEEPEST_INDENT = 88, 16
-_PLAIN = re.compile(r"[^\W\d]\w*")
-
-
-def quoted(name: str, always: bool = False) -> str:
-    if not always and _PLAIN.fullmatch(name) and name not in KEYWORDS:
-        return name
-    return f"`{name.replace('`', '``')}`"
 
 
 def constraint_texts(

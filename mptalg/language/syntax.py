@@ -9,13 +9,10 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import attrs
 
+from mptalg.core.notation import KEYWORDS
 from mptalg.core.recursion import Steps, deeper, finish
 from mptalg.errors import MptError, Source, Span
 
-KEYWORDS = frozenset(
-    {"let", "model", "tree", "where", "equations", "params", "categories"}
-    | {"assert", "property", "given", "within", "and", "or", "not"}
-)
 _LETTER = r"[\w\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0eff]"
 _UNQUOTED = re.compile(rf"[^\W\d]{_LETTER}*(\.{_LETTER}+)*")
 

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mptalg.core.model import Model
+from mptalg.core.notation import quoted
 from mptalg.errors import printable
 from mptalg.formats.markup import GREEK
 from mptalg.formats.models.latex import subscripted
-from mptalg.language.printer import quoted
 
 # Signs that mean something to TeX, HTML or Markdown. Each form works in MathJax and KaTeX too.
 _MATH = {
