@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mptalg
+from mptalg.numeric import warp
 from mptalg.numeric.kernels import sampling
 from mptalg.numeric.region import region_of
 
@@ -42,3 +43,12 @@ def test_flat_blocks_leave_no_doubt_in_an_exact_nml():
     found = mptalg.nml(mptalg.parse("a ? X : a ? Y : b ? X : c ? Z : Z"), 1, method="direct")
     # X and Z can be certain, and Y has at most a(1 − a) = 1/4.
     assert (found.value, found.error) == (pytest.approx(np.log(2.25)), 0)
+
+
+def test_slopes_are_found_from_the_warped_points():
+    rng = np.random.default_rng(1)
+    knots = np.concatenate([[0], np.sort(rng.random(127) ** 4), [1]])
+    u, log_jacobian = rng.random((1, 5000)), np.zeros(5000)
+    u[0, :2] = 0, 1
+    sampling.warp(knots[None], u, log_jacobian)
+    assert np.allclose(warp.log_slopes_at(knots, u[0]), log_jacobian, 0, 1e-12)

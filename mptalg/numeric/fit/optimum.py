@@ -42,7 +42,7 @@ class Likelihood:
         self.model = model
         index = {name: s for s, name in enumerate(model.parameters)}
         # Statistic 2s counts θ_s and 2s+1 counts 1−θ_s; those of the leftovers follow.
-        self._cells = [
+        self.cells = [
             side(x) for x in index for side in (polynomial.variable, polynomial.complement)
         ]
         known: dict[frozenset[Term], int] = {}
@@ -55,9 +55,9 @@ class Likelihood:
                 self._entries += [entry for entry in sides if entry[2]]
             leftover = _divided(equation, common) if len(equation) > 1 else equation
             if len(leftover) > 1:
-                column = known.setdefault(frozenset(leftover), len(self._cells))
-                if column == len(self._cells):
-                    self._cells.append(leftover)
+                column = known.setdefault(frozenset(leftover), len(self.cells))
+                if column == len(self.cells):
+                    self.cells.append(leftover)
                 self._entries.append((j, column, 1))
             c = leftover[0][0] if len(leftover) == 1 else 1
             constants.append(math.log(c.numerator) - math.log(c.denominator))
@@ -73,9 +73,7 @@ class Likelihood:
         self.separable = ints([s for s in index.values() if s not in coupled])
 
     def _find_blocks(self, index: dict[str, int]) -> list[tuple[Ints, Ints, Block]]:
-        names = {
-            k: polynomial.names(self._cells[k]) for k in range(2 * len(index), len(self._cells))
-        }
+        names = {k: polynomial.names(self.cells[k]) for k in range(2 * len(index), len(self.cells))}
         links: list[Sequence[int | str]] = [[k, *members] for k, members in names.items()]
         used = {column for _, column, _ in self._entries}
         blocks = []
@@ -83,7 +81,7 @@ class Likelihood:
             own = [x for x in members if isinstance(x, str)]
             columns = [k for k in members if isinstance(k, int)]
             columns += [k for x in own for k in (2 * index[x], 2 * index[x] + 1) if k in used]
-            block = Block(self.model, own, [self._cells[k] for k in columns])
+            block = Block(self.model, own, [self.cells[k] for k in columns])
             blocks.append((ints([index[x] for x in own]), ints(columns), block))
         return blocks
 
@@ -102,7 +100,7 @@ class Likelihood:
     @cached_property
     def _table(self) -> BranchTable:
         """The cells of all blocks, to be weighted with `statistics`."""
-        return lower(self._cells, self.model.parameters)
+        return lower(self.cells, self.model.parameters)
 
     @cached_property
     def branches(self) -> BranchTable:
@@ -125,12 +123,12 @@ class Likelihood:
     def climb_cost(self) -> float:
         """The same from a single start."""
         climbs = sum(block.cost for _, _, block in self._blocks)
-        return climbs + 15 * len(self._cells) + 10 * len(self.possible) + len(self._entries)
+        return climbs + 15 * len(self.cells) + 10 * len(self.possible) + len(self._entries)
 
     @cached_property
     def _map(self) -> Floats:
         rows, columns, powers = ints(self._entries).reshape(-1, 3).T
-        shape = (len(self.possible), len(self._cells))
+        shape = (len(self.possible), len(self.cells))
         if shape[0] * shape[1] > _DENSE_MAP:
             from scipy.sparse import csr_array
 
@@ -225,7 +223,7 @@ class Likelihood:
     def maximise(self, counts: Floats, search: Search = Search()) -> Optimum:  # noqa: B008
         """The optimum for each row, on all threads."""
         each = max(self.cost * search.effort, self.climb_cost * max(search.starts, 1))
-        width = len(self.possible) + len(self._cells)
+        width = len(self.possible) + len(self.cells)
         size = int(min(max(_CHUNK / (each + 1), 8), _CHUNK_CELLS / width + 1))
         if len(counts) <= size:
             return self._maximise(counts, search)

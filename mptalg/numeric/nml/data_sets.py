@@ -11,6 +11,7 @@ import numpy as np
 from mptalg.core import work
 from mptalg.core.arrays import Floats, Ints
 from mptalg.numeric.fit.optimum import Likelihood, log_factorial
+from mptalg.numeric.nml.mirrors import mirrors
 
 # Data sets that are merged at once, and classes that are kept: together about 200 MB.
 _WINDOW, _MOST_CLASSES = 2**19, 1_500_000
@@ -70,9 +71,7 @@ def classes(likelihood: Likelihood, sizes: Sequence[int], budget: float) -> Clas
         return None
     if any(count([size], [width]) * width > most for size, width in zip(sizes, widths)):
         return None
-    # A random linear hash of the statistics: the key of a sum is the sum of the keys.
-    statistics = likelihood.statistics(np.eye(sum(widths))).astype(np.int64)
-    keys = statistics @ np.random.default_rng(0).integers(-(2**63), 2**63, statistics.shape[1])
+    keys = _keys(likelihood, np.arange(len(likelihood.cells)))
     joint: Classes | None = Classes(np.zeros(1, np.int64), np.zeros(1, np.int64), np.zeros(1))
     for size, start, width in zip(sizes, likelihood.tree_start, widths):
         own = slice(start, start + width)
@@ -81,6 +80,26 @@ def classes(likelihood: Likelihood, sizes: Sequence[int], budget: float) -> Clas
             return None
         joint = _merged(_pairs(joint, tree, count([size], [width])))
     return joint
+
+
+def mirrored(likelihood: Likelihood, sizes: Sequence[int], found: Classes) -> Classes:
+    """With those classes merged that `mirrors` turn into one another."""
+    if len(images := mirrors(likelihood)) == 1:
+        return found
+    widths = np.diff(likelihood.tree_start).tolist()
+    keys = np.column_stack([_keys(likelihood, image) for image in images])
+    least = [
+        (numbered(sizes, widths, found.number[rows]).astype(np.int64) @ keys).min(axis=1)
+        for rows in work.slices(len(found.key), max(1, _WINDOW // len(keys)))
+    ]
+    return _merged([found._replace(key=np.concatenate(least))]) or found
+
+
+def _keys(likelihood: Likelihood, cells: Ints) -> Ints:
+    """A random linear hash of the statistics, moved to these cells. Keys add up like counts."""
+    statistics = likelihood.statistics(np.eye(len(likelihood.possible))).astype(np.int64)
+    keys: Ints = statistics @ np.random.default_rng(0).integers(-(2**63), 2**63, len(cells))[cells]
+    return keys
 
 
 def _of_tree(size: int, keys: Ints, log_constants: Floats) -> Iterator[Classes]:

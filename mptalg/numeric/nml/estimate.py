@@ -35,6 +35,8 @@ _PRIOR_PRECISION = 12.0
 _LOGISTIC_SCALE = 0.6
 # A rare missed optimum is far below the error of the estimate, so fits get fewer starts.
 _EFFORT = 0.4
+# The exponential of this, and its reciprocal, are still normal numbers.
+_LARGEST_LOG = 700.0
 
 
 class _Sample(NamedTuple):
@@ -93,13 +95,13 @@ class _Sampler:
         from_prior[:, 0] = True
         log_local = self._propose(counts, best.theta, t, from_prior, rng)
         log_prior = self._log_prior(t.reshape(self.dimensions, -1)).reshape(shape[1:])
-        log_proposal = np.logaddexp(
-            log_prior + math.log(_PRIOR_SHARE), log_local + math.log1p(-_PRIOR_SHARE)
-        )
+        local_to_prior = np.exp(np.minimum(log_local - log_prior, _LARGEST_LOG))
+        proposal_to_prior = _PRIOR_SHARE + (1 - _PRIOR_SHARE) * local_to_prior
         p = likelihood.probabilities(probability(t.reshape(self.dimensions, -1).T))
         kernel = np.einsum("rkj,rj->rk", np.log(p + 1e-300).reshape(*shape[1:], -1), counts)
-        log_ratio = kernel - best.kernel[:, None] + log_prior - log_proposal
-        log_weight = math.log(self.draws) - np.logaddexp.reduce(log_ratio, axis=1)
+        top = kernel.max(axis=1)
+        mean = (np.exp(kernel - top[:, None]) / proposal_to_prior).mean(axis=1)
+        log_weight = best.kernel - top - np.log(mean)
         return _Sample(log_weight, best.shortfall, origin)
 
     def _propose(
@@ -139,28 +141,24 @@ class _Sampler:
             deviate[k] = (t[s] - mean) / root[:, k, k, None]
         return log_density
 
-    def _floor(self, t: Floats, k: int) -> Floats:
+    def _floor(self, t: Floats, k: int) -> Floats | float:
         region = self.region
         lower = region.edges[region.edge_start[k] : region.edge_start[k + 1], 0]
-        floor: Floats = t[lower].max(axis=0, initial=region.low[region.ascending[k]])
-        return floor
+        low = float(region.low[region.ascending[k]])
+        return np.asarray(t[lower].max(axis=0, initial=low)) if len(lower) else low
 
     def _log_prior(self, t: Floats) -> Floats:
-        """Undo `place` and `warp`, then run them forwards for their Jacobians."""
+        """Undo `place`, and run it forwards for its Jacobian, which is added to the warp's."""
         from mptalg.numeric.kernels import sampling
 
         u = np.empty(t.shape)
         for k, s in enumerate(self.region.ascending):
-            high = self.region.high[s]
-            u[s] = (
-                1
-                - ((high - t[s]) / (high - self._floor(t, k) + 1e-300)).clip(0, 1)
-                ** self.region.mass[s]
-            )
-        for s, knots in enumerate(self.knots):
-            u[s] = np.interp(u[s], knots, np.linspace(0, 1, len(knots)))
+            high, mass = self.region.high[s], self.region.mass[s]
+            above = ((high - t[s]) / (high - self._floor(t, k) + 1e-300)).clip(0, 1)
+            u[s] = 1 - (above if mass == 1 else above**mass)
         log_jacobian = np.zeros(t.shape[1])
-        sampling.warp(self.knots, u, log_jacobian)
+        for knots, row in zip(self.knots, u):
+            log_jacobian += warp.log_slopes_at(knots, row)
         sampling.place(self.region, u, log_jacobian)
         return -log_jacobian
 

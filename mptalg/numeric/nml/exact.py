@@ -28,7 +28,7 @@ _SET_UP, _PLANNING, _STEP = 1e6, 1e5, 3e3
 # Numbering a data set and weighing it, for each category.
 _CELL = 30
 # Below these costs, a search for a cheaper way would take longer than it saves.
-_WORTH_GROUPING, _WORTH_COMPARING = 1e8, 1e9
+_WORTH_GROUPING, _WORTH_MIRRORING, _WORTH_COMPARING = 1e8, 5e8, 1e9
 # From this size on, the asymptotic series of the binomial is exact to rounding.
 _ASYMPTOTIC = 10**8
 # Keeps an astronomical count of data sets within the range of floats.
@@ -85,6 +85,8 @@ def enumerated(design: Design, grouping: float) -> Plan:
     if count > _WORTH_GROUPING / each and (
         classes := data_sets.classes(likelihood, sizes, grouping)
     ):
+        if len(classes.key) * each > _WORTH_MIRRORING:
+            classes = data_sets.mirrored(likelihood, sizes, classes)
         count = len(classes.key)
     step = int(min(max(_CHUNK / each, _LEAST_CHUNK), _CHUNK_CELLS / sum(widths) + 1))
 
