@@ -11,6 +11,7 @@ import typer
 import mptalg
 from mptalg import MptError, parse
 from mptalg.cli.commands import program
+from mptalg.cli.program import app
 from mptalg.core import model as core
 
 COIN = parse("a ? X : Y")
@@ -143,3 +144,8 @@ def test_the_library_changes_nothing_in_the_process():
         assert state() == before
     """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_every_command_is_in_its_family_and_runs_alone():
+    assert set(COMMANDS) == {command.name for command in app.registered_commands}
+    assert list(typer.main.get_command(program("fit")).commands) == ["fit"]

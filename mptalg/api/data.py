@@ -15,8 +15,6 @@ from mptalg.core.formula import names_in
 from mptalg.core.results import Table
 from mptalg.core.signatures import checks_arguments
 from mptalg.errors import MptError, listing, plural, suggestion
-from mptalg.formats.tables.conditions import conditioned
-from mptalg.formats.tables.counts import read_counts, saturated_counts
 from mptalg.formats.tables.options import Options, TableOptions
 
 _MOST_TITLES = 4
@@ -58,6 +56,10 @@ def read_study(
     `shown` is False for a result that does not hold the data, and so cannot show how they were
     understood.
     """
+    # Here, so that a command without data loads no reader of tables.
+    from mptalg.formats.tables.conditions import conditioned
+    from mptalg.formats.tables.counts import read_counts
+
     data = read_counts(counts, models[0], **table)
     known = dict.fromkeys(name for model in models for name in model.known_parameters)
     for name in data.shared:
@@ -93,6 +95,9 @@ def _renamed(relation: Relation, naming: Mapping[str, str]) -> Relation:
 
 def read_without_model(counts: Any, table: TableOptions) -> tuple[Model, Data]:
     """The multinomial over the table's columns, in each condition, and the counts."""
+    from mptalg.formats.tables.conditions import conditioned
+    from mptalg.formats.tables.counts import saturated_counts
+
     model, data = saturated_counts(counts, **table)
     session.note(f"the categories are {listing(model.labels)}")
     return public(conditioned(model, data)), _noted(data, counts)

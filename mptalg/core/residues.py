@@ -69,8 +69,10 @@ class GenericPoint:
 
     def _power(self, name: str, yes: int, no: int) -> Any:
         """θ^yes (1−θ)^no, by squaring, as `pow` takes no arrays."""
-        value = 1
-        for base, exponent in (self[name], yes), (1 - self[name], no):
+        x, value = self[name], 1
+        if yes + no == 1:
+            return (x if yes else 1 - x) % self.prime
+        for base, exponent in (x, yes), (1 - x, no):
             while exponent:
                 if exponent % 2:
                     value = value * base % self.prime

@@ -30,7 +30,7 @@ def is_project(path: Location) -> bool:
     """They end in `.mpt` too, so only their first bytes tell."""
     if not os.path.isfile(path):
         return False
-    with accessing(path, "read"), open(path, "rb") as file:
+    with accessing(path, "read"), open(path, "rb", buffering=0) as file:
         return file.read(len(JAVA)) == JAVA
 
 

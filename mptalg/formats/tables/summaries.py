@@ -89,10 +89,10 @@ def _unlabelled(counts: Floats, kept: Ints, strangers: set[int]) -> dict[int, st
     odd = strangers.intersection(kept.tolist())
     if len(fractional) <= _MOST_STATISTICS:
         odd.update(fractional.tolist())
-    others = counts[np.setdiff1d(kept, list(odd))]
-    telling = (counts[k] for k in odd if counts[k].sum() >= _TELLING_TOTAL)
-    if len(others) > 1 and any(_sums_up(row, others, named=True) for row in telling):
-        doubts = dict.fromkeys(odd, "this row could be a data set, or a summary of the others")
+    if telling := [counts[k] for k in odd if counts[k].sum() >= _TELLING_TOTAL]:
+        others = counts[np.setdiff1d(kept, list(odd))]
+        if len(others) > 1 and any(_sums_up(row, others, named=True) for row in telling):
+            doubts = dict.fromkeys(odd, "this row could be a data set, or a summary of the others")
     total = counts[kept].sum(axis=0)
     for k in kept[[0, -1]].tolist():
         if counts[k].sum() >= _TELLING_TOTAL and _equal(2 * counts[k], total):
@@ -106,7 +106,7 @@ def _words_among_numbers(body: Body, rows: Ints, labels: Sequence[int]) -> set[i
     for column in labels:
         levels = body.levels(column).items()
         words = [code for code, text in levels if not is_number(text) and text not in MISSING]
-        if len(words) <= _MOST_STATISTICS:
+        if 0 < len(words) <= _MOST_STATISTICS:
             named = np.flatnonzero(np.isin(body.codes(column)[rows], words)).tolist()
             if len(named) == len(words) < len(rows):
                 found.update(named)

@@ -19,17 +19,19 @@ _FROM_PYTHON, _FROM_C = "_ZN7cpython", "cfunc."
 class _Code(codegen.JITCodeLibrary):  # type: ignore[misc]
     """The LLVM code of a function, with that of the functions which it calls."""
 
-    def _optimize_functions(self, module: Any) -> None:
-        """Numba sets up its passes anew for each function, even for one that is only declared."""
-        module.data_layout = self._codegen._data_layout
-        worthwhile = []
+    def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
             if function.name.startswith(_FROM_PYTHON):
                 # It is long, and does little but call the interpreter to unpack each array.
-                function.add_function_attribute("noinline")
-                function.add_function_attribute("optnone")
-            elif not (function.is_declaration or function.name.startswith(_FROM_C)):
-                worthwhile.append(function)
+                function.attributes.add("noinline")
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba sets up its passes anew for each function, even for one that is only declared."""
+        module.data_layout = self._codegen._data_layout
+        defined = (function for function in module.functions if not function.is_declaration)
+        worthwhile = [x for x in defined if not x.name.startswith((_FROM_PYTHON, _FROM_C))]
         super()._optimize_functions(SimpleNamespace(functions=worthwhile))
 
 

@@ -134,7 +134,8 @@ def _pivots(table: BranchTable, sizes: Floats, lanes: Lanes, t: Floats, least: F
         for i in range(LANES):
             x = t[s, i] if t[s, i] > _EDGE else _EDGE
             x = x if x < 1.0 - _EDGE else 1.0 - _EDGE
-            theta[s, i], rest[s, i] = quarter_sine(x) ** 2, quarter_sine(1.0 - x) ** 2
+            sine, cosine = quarter_sine(x), quarter_sine(1.0 - x)
+            theta[s, i], rest[s, i] = sine * sine, cosine * cosine
     evaluate(table, lanes, np.bool_(True))
     for s in range(len(t)):
         for i in range(LANES):
@@ -142,7 +143,14 @@ def _pivots(table: BranchTable, sizes: Floats, lanes: Lanes, t: Floats, least: F
     factorise(table, matrix, t, least)
     for s in range(len(t)):
         for i in range(LANES):
-            t[s, i] = 0.5 * ln(math.pi**2 * theta[s, i] * rest[s, i] / matrix[s, i] + 1e-300)
+            t[s, i] = 0.5 * ln(math.pi * math.pi * theta[s, i] * rest[s, i] / matrix[s, i] + 1e-300)
+
+
+@routine
+def _copy(source: Floats, target: Floats) -> None:
+    """One block. An index with an offset might be negative, and so would be no vector's."""
+    for i in range(LANES):
+        target[i] = source[i]
 
 
 @kernel
@@ -151,12 +159,10 @@ def log_pivots(table: BranchTable, sizes: Floats, t: Floats, pivot_ratio: Floats
     lanes, block = allocate(table), lane_rows(len(t))
     for start in range(0, t.shape[1], LANES):
         for s in range(len(t)):
-            for i in range(LANES):
-                block[s, i] = t[s, start + i]
+            _copy(t[s, start:], block[s])
         _pivots(table, sizes, lanes, block, pivot_ratio[start : start + LANES])
         for s in range(len(t)):
-            for i in range(LANES):
-                t[s, start + i] = block[s, i]
+            _copy(block[s], t[s, start:])
 
 
 @kernel
@@ -185,11 +191,8 @@ def fisher_weights(
                 total[i] = 0.0
             _draw(directions, keys[replicate], first + start, u, digits)
             _warp(knots, u, total, scratch)
-            column = replicate * log_weight.shape[1] + start
             for s in range(len(warped)):
-                kept = warped[s, column : column + LANES]
-                for i in range(LANES):
-                    kept[i] = u[s, i]
+                _copy(u[s], warped[s, replicate * log_weight.shape[1] + start :])
             _place(region, u, total, scratch)
             _pivots(table, sizes, lanes, u, pivot_ratio[replicate, start : start + LANES])
             for s in range(len(u)):
