@@ -27,6 +27,11 @@ def with_size(cases, least, most):
     return st.tuples(cases, st.integers(least, most)).map(lambda pair: (*pair[0], pair[1]))
 
 
+def tangled(trees):
+    """With more repeated categories, which are rare among identified trees."""
+    return trees | trees.filter(lambda tree: len(tree.labels) < tree.size)
+
+
 def alone(models):
     return models.map(lambda model: (model,))
 

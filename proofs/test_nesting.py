@@ -16,12 +16,12 @@ from hypothesis import strategies as st
 
 import mptalg
 from mptalg import laws, strategies
-from proofs.checker import confirm, refute, with_size
+from proofs.checker import confirm, refute, tangled, with_size
 
 
 @st.composite
 def restricted(draw, fix, **options):
-    outer = draw(strategies.trees(max_leaves=6, **options))
+    outer = draw(tangled(strategies.trees(max_leaves=6, **options)))
     inner = (
         outer.where(f"a = {draw(st.sampled_from(['1/2', '1/10', outer.parameters[-1]]))}")
         if fix and draw(st.booleans())

@@ -18,12 +18,12 @@ from hypothesis import strategies as st
 
 import mptalg
 from mptalg import laws, strategies
-from proofs.checker import confirm, refute, with_size
+from proofs.checker import confirm, refute, tangled, with_size
 
 
 @st.composite
 def exchangeable(draw, most, **options):
-    tree = draw(strategies.trees(max_leaves=5, **options))
+    tree = draw(tangled(strategies.trees(max_leaves=5, **options)))
     names = ["u", "v", "w"][: draw(st.integers(2, most))]
     return tree.conditions(names, share=tree.parameters[1:]), [f"a_{name}" for name in names]
 
