@@ -69,3 +69,22 @@ def test_the_manual_has_no_markers_of_a_merge():
     pages = list(Path(__file__).parents[1].glob("docs/*.md"))
     assert pages
     assert [x.name for x in pages if "\n<<<<<<< " in x.read_text(encoding="utf-8")] == []
+
+
+def test_a_difference_of_differences_points_to_derive():
+    pair = "tree {0} = {0} ? Yes : No\n"
+    model = mptalg.parse("model m = {\n" + "".join(map(pair.format, "abcd")) + "}")
+    with pytest.raises(mptalg.MptError, match="--derive") as caught:
+        model.where("a - b = c - d")
+    assert "comes to" not in str(caught.value)
+
+
+def test_latent_traits_for_a_paper(files, tmp_path):
+    pytest.importorskip("nutpie")
+    result = mptalg.traits(MODEL, files[1], derive="odds = Do / (1 - Do)")
+    mptalg.report(tmp_path / "x.md", result)
+    text, row = (tmp_path / "x.md").read_text(encoding="utf-8"), next(result.rows())
+    low, high = row["interval"]
+    assert f"[{low:.3f}, {high:.3f}]" in text
+    assert f" {round(row['ess'])} |" in text
+    assert text.count(f"T1 p = {row['p_t1']:.3f}") == 1

@@ -16,6 +16,8 @@ Pair = tuple[str | Fraction, str | Fraction]
 
 # Points at which to look for a value outside [0, 1]: ever finer grids, while that is instant.
 _GRID_STEPS, _MOST_POINTS = (1, 2, 4, 10, 100), 4096
+# Characters. A longer polynomial explains nothing to the reader of a message.
+_LONGEST = 60
 
 
 def restated(
@@ -40,10 +42,13 @@ def restated(
             return (root, name) if slope > 0 else (name, root)
     if is_linear and len(slopes) < 2:
         raise MptError(f"{text} contradicts the other constraints", help="remove one of them")
+    reduced = f"0 {sign} {meaning_text(Formula(tuple(gap)))}"
+    subject = f"{text} comes to `{reduced}`, which" if len(reduced) <= _LONGEST else text
+    kind = "tie or fixed value" if sign == "=" else "order or bound"
     raise MptError(
-        f"{text} comes to `0 {sign} {meaning_text(Formula(tuple(gap)))}`, "
-        f"which is no {'tie or fixed value' if sign == '=' else 'order or bound'} of parameters",
-        help="give a parameter one formula, with the parameter alone on its side"
+        f"{subject} is no {kind} of parameters",
+        help="give a parameter one formula, with the parameter alone on its side; for a contrast "
+        'such as an interaction, `fit --derive "x = (a - b) - (c - d)"` gives its interval'
         if sign == "="
         else "constrain the free parameters, or `substitute` a share: "
         "a -> k * (1 - b) keeps a below 1 - b",

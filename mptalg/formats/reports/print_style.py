@@ -19,7 +19,8 @@ _SMALLEST = 10**-DECIMALS
 _TITLES = {
     "g2": "G²", "x2": "X²", "delta_g2": "ΔG²", "log_likelihood": "ln L", "se": "SE", "sd": "SD",
     "effect_size": "w", "chi_square_p": "p (χ²)", "dataset": "Data set", "datasets": "Data sets",
-    "r_hat": "R-hat", "ess": "ESS",
+    "r_hat": "R-hat", "ess": "ESS", "sigma": "σ", "level_mean": "Level's mean",
+    **{x: x.capitalize() for x in ("with", "predictor", "level")},
     **{x: x.upper() for x in ("aic", "bic", "fia", "nml")},
     **{f"delta_{x}": f"Δ{x.upper()}" for x in ("aic", "bic", "fia", "nml")},
     **{f"weight_{x}": f"{x.upper()} weight" for x in ("aic", "bic", "fia", "nml")},

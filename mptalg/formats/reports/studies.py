@@ -44,6 +44,7 @@ def _kind(row: Row) -> Callable[[Sequence[Row], Style], Iterator[Exhibit]]:
         ("best", "aic"): _choices,
         ("estimate", "constraint"): _long,
         ("summed", "mean"): _summaries,
+        ("mean", "sd", "interval"): _posteriors,
     }
     return next((kind for keys, kind in kinds.items() if row.keys() >= set(keys)), _plain)
 
@@ -79,6 +80,33 @@ def _summaries(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
             )
         lines = (_picked(row, "parameter", "mean", "sd", "datasets") for row in own)
         yield Exhibit.of(lines, caption, remarks)
+
+
+def _posteriors(rows: Sequence[Row], style: Style) -> Iterator[Exhibit]:
+    """Any table of a latent-trait fit. What holds for the whole fit goes below it."""
+
+    def line(row: Row) -> Row:
+        cells = _picked(row, "dataset", "columns", "parameter", "with", "predictor", "level")
+        cells |= {**_picked(row, "mean", "sd"), "95% CrI": Interval(*row["interval"])}
+        if row.get("sigma_interval"):
+            cells |= {"sigma": row["sigma"], "95% CrI of σ": Interval(*row["sigma_interval"])}
+        ess = round(row["ess"]) if _has(row, "ess") else None
+        return cells | _picked(row, "level_mean") | {"ess": ess} | _picked(row, "r_hat", "notes")
+
+    first, remarks = rows[0], ["Posterior means, with central credible intervals (CrI)."]
+    if "converged" in first:
+        caption = f"Group means of the latent-trait model {first['model']}"
+        remarks += [
+            "σ is the standard deviation of the persons, in probits.",
+            f"Predictive checks: T1 p {style.p(first['p_t1'])}, T2 p {style.p(first['p_t2'])}.",
+            f"The chains {'converged' if first['converged'] else 'did NOT converge'}, "
+            f"with {plural(first['divergences'], 'divergence')}.",
+        ]
+    elif "with" in first:
+        caption = "Correlations of the latent traits"
+    else:
+        caption = "Effects, in probits" if "predictor" in first else "Estimates for each person"
+    yield exhibit(map(line, rows), caption, remarks)
 
 
 def _covariance(row: Row) -> Exhibit:
