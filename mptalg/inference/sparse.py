@@ -104,10 +104,13 @@ def inflation(excess: float, df: int) -> float:
     return max(1 + excess / df, _LEAST_INFLATION)
 
 
+_normal_quantile = functools.cache(statistics.NormalDist().inv_cdf)
+
+
 def _quantile(df: Floats | Ints, rate: float) -> Floats:
     """What a chi-square exceeds at this rate, after Wilson and Hilferty: quick, and near enough."""
     spread = 2 / 9 / df
-    root: Floats = 1 - spread - statistics.NormalDist().inv_cdf(rate) * np.sqrt(spread)
+    root: Floats = 1 - spread - _normal_quantile(rate) * np.sqrt(spread)
     return df * root**3
 
 
@@ -127,6 +130,8 @@ def matched_tail(excess: Floats, g2: Floats, df: Ints) -> Tail:
     low, high = _FIT_RATES
     wrong = np.flatnonzero((critical > _quantile(shape, low)) | (critical < _quantile(shape, high)))
     tail = Tail(chi_square_tail(g2, df), np.zeros(len(df), np.bool_), np.zeros(len(df), np.bool_))
+    if not len(wrong):
+        return tail
     matched = chi_square_tail(np.maximum((g2 - shift) / scale, 0)[wrong], shape[wrong])
     trusted = (shape[wrong] >= _LEAST_SHAPE) | (matched > tail.p[wrong])
     tail.p[wrong[trusted]] = matched[trusted]

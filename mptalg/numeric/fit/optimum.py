@@ -155,7 +155,7 @@ class Likelihood:
     def saturated(self, counts: Floats) -> Floats:
         """The kernel of the model that fits every possible category exactly."""
         counts = counts * self.possible
-        sizes = self.totals(counts)[:, self.tree_of]
+        sizes = self.totals(counts).take(self.tree_of, axis=1)
         total: Floats = x_log_y(counts, counts / np.maximum(sizes, _TINY)).sum(axis=1)
         return total
 
@@ -211,8 +211,8 @@ class Likelihood:
         gradient, entries = np.empty(theta.shape), np.empty((rows, count + len(table.column)))
         theta = np.ascontiguousarray(theta)
         derivatives(table, statistics, theta, np.empty(rows), gradient, entries)
-        slot = table.slot[among][:, among]
-        return gradient, entries[:, :count], np.where(slot >= 0, entries[:, slot], 0.0)
+        slot = table.slot.take(among, axis=0).take(among, axis=1)
+        return gradient, entries[:, :count], np.where(slot >= 0, entries.take(slot, axis=1), 0.0)
 
     def draw(self, p: Floats, sizes: Sequence[int], rng: np.random.Generator) -> Floats:
         """A data set for each row of category probabilities."""
