@@ -88,3 +88,25 @@ def test_latent_traits_for_a_paper(files, tmp_path):
     assert f"[{low:.3f}, {high:.3f}]" in text
     assert f" {round(row['ess'])} |" in text
     assert text.count(f"T1 p = {row['p_t1']:.3f}") == 1
+
+
+@pytest.mark.parametrize(
+    "options", [{"pool": True}, {"conditions": "group"}, {"pool": True, "id": "group,id"}]
+)
+def test_rows_without_an_id_are_not_one_person(write, options):
+    ids = ["S1", "NA", "S3", "NA", "NA", "S6", "S7", "S8"]
+    rows = (f"{x},{'ab'[k % 2]},{20 + 2 * k},{20 - 2 * k},30,10\n" for k, x in enumerate(ids))
+    data = write("d.csv", "id,group,hit,miss,cr,fa\n" + "".join(rows))
+    with pytest.raises(mptalg.MptError, match="may be a person or a missing value"):
+        list(mptalg.fit(MODEL, data, **options).rows())
+    assert next(mptalg.fit(MODEL, data, select="id != NA", **options).rows())["persons"] == 5
+    assert len(list(mptalg.fit(MODEL, data).printed_rows())) == len(ids) + 1
+
+
+def test_repeated_measures_in_columns_say_which_model_reads_them(write):
+    names = [f"{x}_{time}" for time in ("pre", "post") for x in ("hit", "miss", "cr", "fa")]
+    data = write("d.csv", ",".join(["id", *names]) + "\n1,30,10,28,12,25,15,31,9\n")
+    with pytest.raises(mptalg.MptError, match=r"conditions\(M, \[pre, post\]\)"):
+        mptalg.fit(MODEL, data)
+    within = write("w.mpt", PROGRAM + "model repeated = conditions(m, [pre, post])\n")
+    assert mptalg.fit(mptalg.load_all(within)["repeated"], data).counts.sum() == 160

@@ -17,6 +17,9 @@ from mptalg.errors import MptError, listing, plural, suggestion
 
 Unit: TypeAlias = Literal["person", "trial"]
 
+MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "#N/A", "<NA>"})
+"""How programs write a missing value."""
+
 
 class Factor(NamedTuple):
     """A column of the table whose values are conditions of the model."""
@@ -155,8 +158,19 @@ class Data:
         if len(columns) < 2:
             return attrs.evolve(self, person=columns[0]) if columns else self
         name = ", ".join(columns)
+        for column in columns:
+            self._check_ids(column)
         ids = [", ".join(map(str, key)) for key in zip(*map(self.filled, columns))]
         return attrs.evolve(self, columns={**self.columns, name: ids}, person=name)
+
+    def _check_ids(self, column: str) -> None:
+        """Otherwise all who lack an id would be taken for one person."""
+        for value in self.columns[column]:
+            if isinstance(value, str) and value and value in MISSING:
+                raise MptError(
+                    f"`{value}` in the column `{column}` may be a person or a missing value",
+                    help=f'rename it, or leave such rows out with --select "{column} != NA"',
+                )
 
     def persons(self, apart: Sequence[str] = ()) -> Ints:
         """Each row's person, numbered by first appearance. A row without an id is one of its own.
@@ -165,6 +179,7 @@ class Data:
         """
         if self.person is None:
             return np.arange(len(self))
+        self._check_ids(self.person)
         ids = (object() if _is_gap(value) else value for value in self.columns[self.person])
         return _numbered(zip(ids, *map(self.columns.__getitem__, apart)))
 

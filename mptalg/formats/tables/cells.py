@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from mptalg.core import limits
+from mptalg.core.counts import MISSING as MISSING
 
 UNCOMPUTED = "=(formula)"
 """Stands for a formula whose value the workbook does not store."""
-MISSING = frozenset({"", "NA", "NaN", "nan", "N/A", "#N/A", "<NA>"})
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,3})?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,\s'’])\d{3}(\1\d{3})*(?!\1)([.,]\d+)?")

@@ -146,9 +146,25 @@ def _under_trees(above: Sequence[str], names: Sequence[str], model: Model) -> Se
     return combined
 
 
+def _conditions_in(names: Sequence[str], labels: Sequence[str]) -> list[str]:
+    """The suffixes, if there are several, that each label has among these names of columns."""
+    keys = dict.fromkeys(map(loose, names))
+    first = f"{loose(labels[0])}_"
+    suffixes = [name[len(first) :] for name in names if loose(name).startswith(first)]
+    levels = [x for x in suffixes if all(loose(f"{label}_{x}") in keys for label in labels)]
+    return levels if len(levels) > 1 else []
+
+
 def _missing(body: Body, matcher: Matcher, missing: Sequence[int]) -> MptError:
     wanted = [matcher.spelling(j) for j in missing]
     spare = [name for name in body.names if len(matcher.meanings(name)) != 1]
+    if levels := _conditions_in(spare, wanted):
+        return body.header_error(
+            f"the categories have a column for each of {listing(levels)}, "
+            "but the model has no such conditions",
+            f"in a .mpt file, write `model repeated = conditions(M, [{', '.join(levels)}])`, "
+            f"where M is your model; {_BY_OPTION}",
+        )
     remedy = "name the columns after the categories"
     if shared := next((name for name in spare if matcher.meanings(name)), None):
         remedy = f"several trees have `{shared}`, so name its columns like `{wanted[0]}`"
