@@ -78,6 +78,8 @@ def sometimes(integer: Integers, chance: tuple[int, int]) -> bool:
 
 def is_identified(model: Model) -> bool:
     """Proved so; a model that only a search would show to be identified does not count."""
+    if len(model.parameters) > len(model.cells) - len(model.trees):
+        return False
     return len(quick_inverse(model).fixed) == len(model.parameters)
 
 

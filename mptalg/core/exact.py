@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import numbers
 from collections.abc import Iterable, Mapping
@@ -83,28 +84,46 @@ def fisher(model: Model, values: Point, n: Sizes = 1) -> Matrix:
     for (tree, label), equation in zip(model.cells, model.equations):
         if not equation or not size[tree]:
             continue
-        p = polynomial.value_at(equation, point)
+        p, slopes, below = _in_whole_numbers(equation, point)
         if not p:
             raise MptError(
                 f"the Fisher information is undefined here: `{tree}.{label}` has probability 0",
                 help="choose values strictly between 0 and 1",
             )
-        slopes = gradient(equation, point)
-        for r, slope in slopes.items():
-            weighted = size[tree] * slope / p
-            for s, other in slopes.items():
-                information[column[r]][column[s]] += weighted * other
+        weight, below = size[tree].numerator, size[tree].denominator * below * p
+        for (r, first), (s, second) in itertools.combinations_with_replacement(slopes.items(), 2):
+            i, j = column[r], column[s]
+            share = Fraction(weight * first * second, below)
+            information[i][j] = information[j][i] = information[i][j] + share
     return information
 
 
 def gradient(equation: Polynomial, point: Mapping[str, Fraction]) -> dict[str, Fraction]:
-    slopes: dict[str, Fraction] = {}
-    for c, factors in equation:
-        values = [point[name] ** a * (1 - point[name]) ** b for name, a, b in factors]
-        whole = c * math.prod(values)
-        for i, (name, a, b) in enumerate(factors):
-            x = point[name]
-            slope = a * x ** max(a - 1, 0) * (1 - x) ** b - b * x**a * (1 - x) ** max(b - 1, 0)
-            others = whole / values[i] if values[i] else c * math.prod(values[:i] + values[i + 1 :])
-            slopes[name] = slopes.get(name, Fraction(0)) + others * slope
-    return slopes
+    _, slopes, below = _in_whole_numbers(equation, point)
+    return {name: Fraction(slope, below) for name, slope in slopes.items()}
+
+
+def _in_whole_numbers(
+    equation: Polynomial, point: Mapping[str, Fraction]
+) -> tuple[int, dict[str, int], int]:
+    """The value, the derivatives and their common denominator, as fractions are slow to reduce."""
+    denominators = [
+        c.denominator * math.prod(point[name].denominator ** (a + b) for name, a, b in factors)
+        for c, factors in equation
+    ]
+    common, value, slopes = math.lcm(*denominators), 0, dict[str, int]()
+    for (c, factors), denominator in zip(equation, denominators):
+        scale = c.numerator * (common // denominator)
+        sides = [
+            (point[x].numerator, point[x].denominator - point[x].numerator) for x, _, _ in factors
+        ]
+        values = [yes**a * no**b for (yes, no), (_, a, b) in zip(sides, factors)]
+        whole = scale * math.prod(values)
+        value += whole
+        for i, ((yes, no), (name, a, b)) in enumerate(zip(sides, factors)):
+            slope = a * yes ** max(a - 1, 0) * no**b - b * yes**a * no ** max(b - 1, 0)
+            others = (
+                whole // values[i] if values[i] else scale * math.prod(values[:i] + values[i + 1 :])
+            )
+            slopes[name] = slopes.get(name, 0) + others * slope * (yes + no)
+    return value, slopes, common
