@@ -88,10 +88,11 @@ class _Search:
             if tally.refutation:
                 self.lower_numbers(tally.refutation[0])
         is_exhaustive = covered.total is not None and bool(space.trees or is_finished)
-        parts = [scopes.covered_text(space, covered)] if is_exhaustive else []
+        is_refuted = tally.refutation is not None
+        parts = [scopes.covered_text(space, covered, is_refuted)] if is_exhaustive else []
         if tally.refutation:
             case, outcome = tally.refutation
-            scope = f"{parts[0]} hold" if parts else ""
+            scope = "; ".join(parts)
             return Result(Verdict.REFUTED, outcome.evidence, scope, outcome.detail, tally, case)
         if not is_finished:
             parts.append(self.sampled_text())
@@ -105,6 +106,10 @@ class _Search:
         smallest = min(tally.plain_decided | tally.plain_uncomputed, default=0)
         if tally.held < max(least, doubtful):
             detail += "; too few hold"
+            plain = [x for x in space.trees if not x.values]
+            if plain and not tally.held and not tally.doubts.total():
+                larger = f"{plain[0].name}: {plain[0].kind}({MOST_LEAVES + 1}..{2 * MOST_LEAVES})"
+                detail += f"; for more than {MOST_LEAVES} leaves, state a range: `{larger}`"
         elif not blocked and smallest not in tally.plain_uncomputed:
             verdict = Verdict.HOLDS
         return Result(verdict, evidence, "; ".join(parts), detail, tally)

@@ -70,9 +70,12 @@ class Judge:
         if isinstance(left, Fraction | Root) and isinstance(right, Fraction | Root):
             rational = isinstance(left, Fraction) and isinstance(right, Fraction)
             if rational or not claim.within:
-                first, second = (left, right) if rational else map(signed_square, (left, right))
+                first, second = (
+                    x if isinstance(x, Fraction) and rational else signed_square(x)
+                    for x in (left, right)
+                )
                 found = verdicts.decide_exactly(first, claim.sign, second, claim.within)
-                detail = f"{_text(left)} against {_text(right)}"
+                detail = _against(_text(left), _text(right), first - second)
                 return Outcome(found.verdict, found.evidence, detail)
         found = verdicts.decide(
             lambda level: (self._number(left, level), self._number(right, level)),
@@ -81,8 +84,10 @@ class Judge:
             attempts=self._measures.attempts,
         )
         detail = found.cause
-        if found.left is not None:
-            detail = f"{found.left} against {found.right}"
+        if found.left is not None and found.right is not None:
+            gap = found.left.value - found.right.value
+            is_real = not found.error and abs(gap) > found.left.rounding + found.right.rounding
+            detail = _against(str(found.left), str(found.right), gap if is_real else 0)
             if found.cause:
                 remedy = "" if claim.within else "; `within` sets a tolerance"
                 detail += f": {found.cause}{remedy}"
@@ -93,7 +98,7 @@ class Judge:
             return self._measures.complexity(quantity, level)
         if isinstance(quantity, Formula):
             return finish(self._formula(quantity, level))
-        return Approximation.of_number(float(quantity))
+        return Approximation.of_number(quantity)
 
     def _formula(self, formula: Formula, level: int) -> Steps[Approximation]:
         if (formula, level) not in self._formulas:
@@ -105,6 +110,12 @@ class Judge:
                     operands.append(self._number(operand, level))
             self._formulas[formula, level] = formula.rule(operands)
         return self._formulas[formula, level]
+
+
+def _against(left: str, right: str, gap: Fraction | float) -> str:
+    if left != right or not gap:
+        return f"{left} against {right}"
+    return f"{left} against {right}, but {'larger' if gap > 0 else 'smaller'} in later digits"
 
 
 def _text(number: Fraction | Root) -> str:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Hashable, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias, cast
 
@@ -134,6 +135,8 @@ def _of_positive(
 
 
 def ln(x: Quantity) -> Quantity:
+    if isinstance(x, Fraction) and x > 0 and not sys.float_info.min < x < sys.float_info.max:
+        return math.log(x.numerator) - math.log(x.denominator)
     return Formula(functools.partial(_of_positive, "ln", math.log), [x])
 
 
@@ -143,10 +146,23 @@ def lnbeta(x: Quantity, y: Quantity) -> Quantity:
 
 def sqrt(x: Quantity) -> Quantity:
     if not isinstance(x, Fraction):
-        return Formula(functools.partial(_of_positive, "sqrt", math.sqrt), [x])
+        return Formula(_square_root, [x])
     if x < 0:
         raise MptError("a negative number has no square root")
     return _root(x)
+
+
+def _square_root(operands: Sequence[Approximation]) -> Approximation:
+    (x,) = operands
+    noise = SIGMAS * x.error
+    if x.value < -noise - x.rounding:
+        raise NoValue(f"a side has no value: `sqrt` needs a number from 0 up, not {x.value:g}")
+    root = math.sqrt(max(x.value, 0))
+    if x.value > noise + x.rounding:
+        return propagated(root, (1 / (2 * root), x))
+    # At 0 the slope is infinite, but two roots differ by at most the root of their squares' gap.
+    errors: dict[Hashable, float] = {object(): math.sqrt(noise) / SIGMAS} if noise else {}
+    return Approximation(root, errors, math.sqrt(x.rounding))
 
 
 def exp(x: Quantity) -> Quantity:

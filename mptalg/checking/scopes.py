@@ -180,7 +180,7 @@ def _processes(pools: contextlib.ExitStack) -> Executor | None:
     return cast(Executor, pool)
 
 
-def covered_text(space: Space, covered: Covered) -> str:
+def covered_text(space: Space, covered: Covered, is_refuted: bool) -> str:
     assert covered.total is not None
     if not space.trees:
         text = "all cases"
@@ -197,9 +197,13 @@ def covered_text(space: Space, covered: Covered) -> str:
         least = variable.values[0] if variable.values else LEAST_LEAVES
         count = sum(TREES[size] for size in range(least, covered.total + 1))
         is_any_tree = variable.kind == "tree" and not variable.origin
-        things = plural(count, "tree") if is_any_tree else f"{variable.kind}s"
+        things = plural(count, "tree") if is_any_tree and count > 1 else f"{variable.kind}s"
         sizes = f"{least} to {covered.total}" if least > LEAST_LEAVES else f"up to {covered.total}"
         text = f"all {things} with {sizes} leaves"
+    if is_refuted:
+        text += " hold"
+    if any(variable.kind == "model" for variable in space.trees):
+        text += ", without constraints"
     for variable in space.variables:
         if (
             variable.kind == "integer"

@@ -7,7 +7,7 @@ import math
 import sys
 from collections.abc import Callable, Hashable, Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, SupportsFloat, TypeAlias
 
 import numpy as np
 
@@ -25,6 +25,10 @@ SIGMAS = 4.0
 _COMPLEXITY_ROUNDING = 5e-10
 # Of one operation, with room for ln Γ.
 _ROUNDING = 64 * sys.float_info.epsilon
+# What underflow may take from a number that is not exactly 0.
+_UNDERFLOW = sys.float_info.min
+# Sides with less rounding than this owe it to underflow, and have no digits left to compare.
+_NO_DIGITS = 1e-300
 
 
 class Doubt(enum.Enum):
@@ -51,8 +55,9 @@ class Approximation(NamedTuple):
     """A bound on what floating point has added."""
 
     @classmethod
-    def of_number(cls, value: float | Fraction) -> Approximation:
-        return cls(float(value), {}, _ROUNDING * abs(float(value)))
+    def of_number(cls, value: SupportsFloat) -> Approximation:
+        rounded = float(value)
+        return cls(rounded, {}, max(_ROUNDING * abs(rounded), _UNDERFLOW) if value else 0.0)
 
     @classmethod
     def of_complexity(cls, value: float, error: float = 0, source: Hashable = ()) -> Approximation:
@@ -89,6 +94,8 @@ def propagated(value: float, *parts: tuple[float, Approximation]) -> Approximati
         rounding += abs(slope) * argument.rounding
         for source, error in argument.errors.items():
             errors[source] = errors.get(source, 0.0) + slope * error
+    if rounding < _UNDERFLOW and all(argument.rounding for _, argument in parts):
+        rounding = _UNDERFLOW
     return Approximation(value, errors, rounding)
 
 
@@ -147,6 +154,8 @@ def decide(
         gap = propagated(left.value - right.value, (1, left), (-1, right))
         if not math.isfinite(gap.value + gap.error + gap.rounding):
             return _unavailable("a side is too large to compute")
+        if 0 < gap.rounding < _NO_DIGITS and abs(gap.value) <= gap.rounding and not within:
+            return _unavailable("the sides are too small to compute")
         lenient = gap.error and sign not in ("<", ">")
         verdict = _at_one_level(gap, sign, within or (default_within if lenient else 0))
         found = Decision(verdict, Evidence.NUMERICAL, left, right, gap.error)
