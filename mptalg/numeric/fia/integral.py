@@ -54,11 +54,16 @@ class Sums:
         self.integrand = integrand
         self.keys = sobol.keys(rng, REPLICATES, integrand.dimensions)
         self.count = 0
+        # An integrand that needs very many points has rare heavy weights. Its spread then varies
+        # much by chance, and a fall that is faster than that of random points is not believed.
+        self._least_error = 0.0
         # Columns: the weights, their squares, and the weights near the noise of rounding.
         self.logs = np.full((REPLICATES, 3), -np.inf)
 
     def extend_to(self, count: int) -> None:
         most = max(LANES, min(int(CHUNK / self.integrand.cost), _CHUNK_POINTS) // LANES * LANES)
+        if self.count >= _DOUBLING_UP_TO:
+            self._least_error = self._spread() * math.sqrt(self.count / count)
         new = count - self.count
         groups = work.slices(REPLICATES, max(1, most // new))
         starts = range(self.count, count, most)
@@ -84,11 +89,18 @@ class Sums:
         top = self.logs[:, 0].max()
         if not np.isfinite(top):
             return Estimate(-math.inf, math.inf)
-        means = np.exp(self.logs[:, 0] - top)
-        error = means.std(ddof=1) / means.mean() / math.sqrt(REPLICATES)
         # The spread knows nothing of a dip that no point has hit, as beside a rare branch.
         unseen = 1 / (REPLICATES * self.count)
-        return Estimate(float(top + math.log(means.mean() / self.count)), max(float(error), unseen))
+        value = float(top + math.log(np.exp(self.logs[:, 0] - top).mean() / self.count))
+        return Estimate(value, max(self._spread(), unseen, self._least_error))
+
+    def _spread(self) -> float:
+        """The standard error that the replicates show."""
+        top = self.logs[:, 0].max()
+        if not np.isfinite(top):
+            return 0.0
+        means = np.exp(self.logs[:, 0] - top)
+        return float(means.std(ddof=1) / means.mean() / math.sqrt(REPLICATES))
 
     def effective_size(self) -> float:
         total, squares, _ = np.logaddexp.reduce(self.logs)

@@ -30,6 +30,8 @@ OPERATIONS = 5 * 10**7
 _POINTS = 32
 # Half the width of the interval that is proved to hold an irrational twin. Floats are far finer.
 _RADIUS = Fraction(1, 10**9)
+# So many halvings take that interval below the spacing of floats.
+_HALVINGS = 32
 # The denominators to which a point in floats is rounded, simplest first.
 _DENOMINATORS = (10, 100, 10**3, 10**5, 10**9)
 
@@ -75,8 +77,15 @@ def by_solving(
 
 
 def second_point(twin: Twin) -> dict[str, Fraction]:
-    """Exact if the twin is rational, and otherwise within a hair of it."""
-    at = {**twin.point, SPARE: Fraction(1, 2)}
+    """Exact if the twin is rational, and otherwise to the precision of a float."""
+    low, high = Fraction(0), Fraction(1)
+    if twin.root:
+        at_low = value_at(twin.root, {**twin.point, SPARE: low})
+        for _ in range(_HALVINGS):
+            middle = (low + high) / 2
+            same_sign = at_low * value_at(twin.root, {**twin.point, SPARE: middle}) > 0
+            low, high = (middle, high) if same_sign else (low, middle)
+    at = {**twin.point, SPARE: (low + high) / 2}
     return {**twin.point} | {
         x: value_at(a, at) / value_at(b, at) for x, (a, b) in twin.images.items()
     }
