@@ -10,10 +10,10 @@ from typing import NamedTuple
 import attrs
 
 from mptalg.core import limits, polynomial
-from mptalg.core.constraints import Constraints, Operand, Relation, number_text, solve
+from mptalg.core.constraints import Constraints, Operand, Relation, solve
 from mptalg.core.formula import Formula, Meaning, names_in
 from mptalg.core.model import MAIN, Model, common_order, natural_labels
-from mptalg.core.notation import meaning_text
+from mptalg.core.notation import meaning_text, number_text
 from mptalg.core.tree import Equations, Fork, Leaf, Node, Nodes, Tree, equations_of, relabel
 from mptalg.errors import Diagnostic, MptError, closest, listing, plural, suggestion
 

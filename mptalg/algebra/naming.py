@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from mptalg.algebra.compose import assemble, by_cell, fork, graft, require_distinct
 from mptalg.core import limits
-from mptalg.core.constraints import Operand, number_text, solve
+from mptalg.core.constraints import Operand, solve
 from mptalg.core.model import MAIN, Model, Sizes, single
+from mptalg.core.notation import number_text
 from mptalg.core.polynomial import Rational
 from mptalg.core.tree import Fork, Leaf, Node, Tree, relabel, substitute
 from mptalg.errors import MptError, plural, suggestion

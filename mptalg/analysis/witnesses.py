@@ -13,8 +13,8 @@ import numpy as np
 
 from mptalg.core.alignment import alignment
 from mptalg.core.arrays import Floats, Ints
-from mptalg.core.constraints import number_text
 from mptalg.core.model import Model
+from mptalg.core.notation import number_text
 from mptalg.numeric.fit.matching import RESOLUTION, Matcher
 from mptalg.numeric.fit.optimum import Likelihood, Search
 from mptalg.numeric.region import Region, above, placed, points_in

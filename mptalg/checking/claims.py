@@ -17,9 +17,9 @@ from mptalg.checking.matrices import Matrix
 from mptalg.checking.quantities import Quantity
 from mptalg.checking.verdicts import Doubt, decide_exactly
 from mptalg.core.alignment import alignment
-from mptalg.core.constraints import number_text
 from mptalg.core.evidence import Evidence, Verdict
 from mptalg.core.model import Model
+from mptalg.core.notation import number_text
 from mptalg.errors import MptError, listing
 
 

@@ -7,7 +7,7 @@ import typer
 
 from mptalg.cli.program import app
 
-# In the order of the help text.
+# In the order of the help text. A command that is not listed works too, but loads every family.
 FAMILIES = {
     "models": ("check", "fia", "nml"),
     "lattices": ("lattice",),
@@ -24,11 +24,13 @@ FAMILIES = {
 
 def program(first_word: str = "") -> typer.Typer:
     """With the command of this name alone, which starts sooner, or else with all."""
-    homes = {name: family for family, names in FAMILIES.items() for name in names}
-    wanted = [first_word] if first_word in homes else list(homes)
-    for name in wanted:
-        importlib.import_module(f"mptalg.cli.{homes[name]}")
-    commands = {command.name: command for command in app.registered_commands}
+    homes = [family for family, names in FAMILIES.items() if first_word in names]
+    modules = [importlib.import_module(f"mptalg.cli.{x}").__name__ for x in homes or FAMILIES]
     chosen = copy.copy(app)
-    chosen.registered_commands = [commands[name] for name in wanted]
+    chosen.registered_commands = [
+        command
+        for module in modules
+        for command in app.registered_commands
+        if command.callback.__module__ == module and (not homes or command.name == first_word)
+    ]
     return chosen

@@ -12,8 +12,7 @@ import attrs
 
 from mptalg.core import definitions
 from mptalg.core.formula import Formula, Meaning, composed, meaning_of, names_in, terms_of
-from mptalg.core.notation import meaning_text, quoted
-from mptalg.core.notation import number_text as number_text
+from mptalg.core.notation import meaning_text, number_text, quoted
 from mptalg.errors import MptError, Span, listing, located
 
 Operand: TypeAlias = str | Fraction

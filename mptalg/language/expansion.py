@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from mptalg.core import limits, polynomial
-from mptalg.core.constraints import Operand, Relation, number_text
+from mptalg.core.constraints import Operand, Relation
 from mptalg.core.formula import Meaning, meaning_of
+from mptalg.core.notation import number_text
 from mptalg.core.polynomial import Polynomial, Rational
 from mptalg.core.recursion import Steps, deeper, finish
 from mptalg.errors import MptError, Span, located

@@ -11,14 +11,14 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from mptalg.core import polynomial
-from mptalg.core.constraints import Relation, number_text
+from mptalg.core.constraints import Relation
+from mptalg.core.notation import number_text, polynomial_text
 from mptalg.core.polynomial import Factor, Polynomial
 from mptalg.core.residues import GenericPoint
 from mptalg.core.tree import Equations
 from mptalg.errors import Diagnostic, LimitError, MptError, Source, Span, closest
 from mptalg.language.expansion import Expansion
 from mptalg.language.parser import parse_formula, parse_restrictions
-from mptalg.language.printer import polynomial_text
 
 _FACTOR = r"\s*(?:[\w.]++|\([^()*+]++\))\s*"
 # Nearly every factor is one of these, so most files are read without building a parser.

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from mptalg.algebra.compose import assemble, fork
-from mptalg.core.constraints import number_text
 from mptalg.core.model import Model
+from mptalg.core.notation import number_text
 from mptalg.core.tree import Equations, Fork, Leaf, Node, Nodes
 from mptalg.errors import MptError, plural
 

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 
 from mptalg.algebra.compose import double_roles
-from mptalg.core.constraints import number_text
 from mptalg.core.formula import Meaning
 from mptalg.core.model import MAIN, Model, common_order, natural_labels
-from mptalg.core.notation import meaning_text, quoted
-from mptalg.core.notation import polynomial_text as polynomial_text
+from mptalg.core.notation import meaning_text, number_text, polynomial_text, quoted
 from mptalg.core.tree import Fork, Leaf, Node, Nodes, subtree_ends
 from mptalg.errors import MptError
 

@@ -11,7 +11,7 @@ from typing import TypeAlias, assert_never
 
 import attrs
 
-from mptalg.core.constraints import number_text
+from mptalg.core.notation import number_text
 from mptalg.errors import MptError
 from mptalg.language import syntax
 from mptalg.language.syntax import Expression, Syntax

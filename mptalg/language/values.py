@@ -13,8 +13,9 @@ from mptalg.checking import claims, matrices, quantities
 from mptalg.checking.features import Branch, Family, Point
 from mptalg.checking.matrices import Matrix
 from mptalg.checking.quantities import Quantity
-from mptalg.core.constraints import Operand, number_text
+from mptalg.core.constraints import Operand
 from mptalg.core.model import Model
+from mptalg.core.notation import number_text
 from mptalg.core.polynomial import Polynomial
 from mptalg.core.tree import Node
 from mptalg.errors import MptError, suggestion

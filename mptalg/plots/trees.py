@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from mptalg.core.model import MAIN, Model
+from mptalg.core.notation import polynomial_text
 from mptalg.core.polynomial import Term
 from mptalg.errors import display_width, printable
 from mptalg.formats.markup import latex_text
 from mptalg.formats.models.latex import latex_name
-from mptalg.language.printer import constraint_texts, polynomial_text
+from mptalg.language.printer import constraint_texts
 from mptalg.plots import canvas
 from mptalg.plots.layout import Layout, layouts
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mptalg.core import limits
 from mptalg.core.model import Model
+from mptalg.core.notation import polynomial_text
 from mptalg.errors import (
     LimitError,
     MptError,
@@ -25,7 +26,6 @@ from mptalg.language.formulas import (
     FormulaReader,
     sums_to_one,
 )
-from mptalg.language.printer import polynomial_text
 
 
 def read_easy(source: Source) -> Model:

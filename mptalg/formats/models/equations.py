@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from mptalg.core import limits, polynomial
 from mptalg.core.model import Model
+from mptalg.core.notation import polynomial_text
 from mptalg.errors import (
     LimitError,
     MptError,
@@ -34,7 +35,6 @@ from mptalg.language.formulas import (
     FormulaReader,
     sums_to_one,
 )
-from mptalg.language.printer import polynomial_text
 
 _LABEL = r'"[^"]+"|[^\s;]+'
 # Fields between semicolons or tabs may hold spaces; otherwise any white space separates them.

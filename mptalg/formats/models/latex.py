@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from mptalg.core.constraints import number_text
 from mptalg.core.formula import terms_of
 from mptalg.core.model import Model
+from mptalg.core.notation import number_text
 from mptalg.core.polynomial import Rational
 from mptalg.formats.markup import latex_text
 from mptalg.formats.models.lines import (

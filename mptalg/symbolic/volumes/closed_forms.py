@@ -8,7 +8,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from mptalg.algebra.design import Design
-from mptalg.core.constraints import UNIT, number_text
+from mptalg.core.constraints import UNIT
+from mptalg.core.notation import number_text
 from mptalg.errors import listing, plural
 from mptalg.symbolic.arithmetic.budget import Budget
 from mptalg.symbolic.formulas.information import Information, size_variable

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mptalg.algebra.design import Design
 from mptalg.algebra.structure import Split, as_joins, multinomial_categories, split
-from mptalg.core.constraints import number_text
+from mptalg.core.notation import number_text
 from mptalg.core.tree import Fork
 from mptalg.errors import listing, plural
 from mptalg.symbolic.rank import generic_rank
