@@ -9,6 +9,9 @@ from hypothesis import strategies as st
 from mptalg import Model, strategies
 from mptalg.core.tree import Fork
 
+TANGLING_TRIES = 4
+"""Enough for repeats in most identified trees, and few enough that plain trees remain."""
+
 
 def with_point(cases):
     """Append rational values for all parameters of the case's models, and for a fresh `p`."""
@@ -27,9 +30,14 @@ def with_size(cases, least, most):
     return st.tuples(cases, st.integers(least, most)).map(lambda pair: (*pair[0], pair[1]))
 
 
-def tangled(trees):
+@st.composite
+def tangled(draw, trees):
     """With more repeated categories, which are rare among identified trees."""
-    return trees | trees.filter(lambda tree: len(tree.labels) < tree.size)
+    for _ in range(TANGLING_TRIES):
+        tree = draw(trees)
+        if len(tree.labels) < tree.size:
+            break
+    return tree
 
 
 def alone(models):
