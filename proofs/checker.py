@@ -32,10 +32,10 @@ def with_size(cases, least, most):
 
 @st.composite
 def tangled(draw, trees):
-    """With more repeated categories, which are rare among identified trees."""
+    """With more large trees that repeat a category, which are rare among identified ones."""
     for _ in range(TANGLING_TRIES):
         tree = draw(trees)
-        if len(tree.labels) < tree.size:
+        if tree.size >= 4 and len(tree.labels) < tree.size:
             break
     return tree
 
