@@ -64,7 +64,7 @@ class Answer:
 
     @property
     def method(self) -> str:
-        return "exact" if self.evidence == Evidence.PROVED else "numerical"
+        return self.evidence.method
 
     @property
     def holds(self) -> bool:

@@ -78,7 +78,7 @@ class Identification:
 
     @property
     def method(self) -> str:
-        return "exact" if self.evidence == Evidence.PROVED else "numerical"
+        return self.evidence.method
 
     @property
     def lost_on(self) -> tuple[str, ...]:

@@ -19,6 +19,11 @@ class Evidence(enum.StrEnum):
     SAMPLED = "sampled"
     """Generated cases only."""
 
+    @property
+    def method(self) -> str:
+        """As an answer reports it: exact only with a proof."""
+        return "exact" if self is Evidence.PROVED else "numerical"
+
 
 def weakest(*kinds: Evidence) -> Evidence:
     """That of an answer which needs all of these."""
